@@ -1,0 +1,19 @@
+import COpenSSL
+
+package enum Digest {
+    package static func sha256(_ bytes: [UInt8]) -> [UInt8] { digest(bytes, with: EVP_sha256()) }
+
+    /// For Parse's `pushHash`, which identifies a text and protects nothing.
+    package static func md5(_ bytes: [UInt8]) -> [UInt8] { digest(bytes, with: EVP_md5()) }
+
+    /// Compares secrets in a time that does not show how much of them matches.
+    package static func areEqual(_ left: [UInt8], _ right: [UInt8]) -> Bool {
+        left.count == right.count && CRYPTO_memcmp(left, right, left.count) == 0
+    }
+
+    private static func digest(_ bytes: [UInt8], with algorithm: OpaquePointer?) -> [UInt8] {
+        var output = [UInt8](repeating: 0, count: Int(EVP_MD_get_size(algorithm)))
+        EVP_Digest(bytes, bytes.count, &output, nil, algorithm, nil)
+        return output
+    }
+}

@@ -1,0 +1,139 @@
+import Glibc
+
+/// An instant, in whole milliseconds since 1970, which is the precision of the wire format.
+package struct Timestamp: Hashable, Comparable, Sendable {
+    /// The years 0000 to 9999: what the wire format can spell, and far from where sums overflow.
+    private static let range: ClosedRange<Int64> = -62_167_219_200_000...253_402_300_799_999
+
+    package static let epoch = Timestamp(milliseconds: 0)
+
+    package let milliseconds: Int64
+
+    package init(milliseconds: Int64) {
+        self.milliseconds = min(max(milliseconds, Self.range.lowerBound), Self.range.upperBound)
+    }
+
+    package init?(seconds: Double) {
+        guard let exact = Int64(exactly: (seconds * 1000).rounded()), Self.range.contains(exact) else { return nil }
+        milliseconds = exact
+    }
+
+    package static var now: Timestamp {
+        var time = timespec()
+        clock_gettime(CLOCK_REALTIME, &time)
+        return Timestamp(milliseconds: Int64(time.tv_sec) * 1000 + Int64(time.tv_nsec) / 1_000_000)
+    }
+
+    /// Whole seconds since 1970, rounded down.
+    package var seconds: Int64 { (milliseconds - (milliseconds % 1000 + 1000) % 1000) / 1000 }
+
+    package static func < (left: Timestamp, right: Timestamp) -> Bool { left.milliseconds < right.milliseconds }
+
+    package static func + (time: Timestamp, duration: Duration) -> Timestamp {
+        Timestamp(milliseconds: time.milliseconds + Int64(clamping: duration.attoseconds / 1_000_000_000_000_000))
+    }
+
+    package static func - (time: Timestamp, duration: Duration) -> Timestamp { time + (.zero - duration) }
+
+    package static func - (later: Timestamp, earlier: Timestamp) -> Duration {
+        .milliseconds(later.milliseconds - earlier.milliseconds)
+    }
+}
+
+extension Timestamp: CustomStringConvertible {
+    /// Reads ISO 8601. A time without a zone counts as UTC.
+    package init?(iso text: String) {
+        guard let time = ISOTime(text) else { return nil }
+        self = time.instant
+    }
+
+    /// Always of the form `2031-04-05T06:07:08.090Z`, the only one that Android and Parse-Swift read.
+    package var iso: String {
+        var time = time_t(seconds)
+        var parts = tm()
+        gmtime_r(&time, &parts)
+        var text: [UInt8] = []
+        text.reserveCapacity(24)
+        func append(_ value: Int32, leadingPlace: Int32, then separator: Unicode.Scalar) {
+            for place in sequence(first: leadingPlace, next: { $0 > 1 ? $0 / 10 : nil }) {
+                text.append(0x30 + UInt8(value / place % 10))
+            }
+            text.append(UInt8(ascii: separator))
+        }
+        append(parts.tm_year + 1900, leadingPlace: 1000, then: "-")
+        append(parts.tm_mon + 1, leadingPlace: 10, then: "-")
+        append(parts.tm_mday, leadingPlace: 10, then: "T")
+        append(parts.tm_hour, leadingPlace: 10, then: ":")
+        append(parts.tm_min, leadingPlace: 10, then: ":")
+        append(parts.tm_sec, leadingPlace: 10, then: ".")
+        append(Int32(milliseconds - seconds * 1000), leadingPlace: 100, then: "Z")
+        return String(decoding: text, as: UTF8.self)
+    }
+
+    package var description: String { iso }
+}
+
+/// ISO 8601 text taken apart. Whether it names a zone decides between an instant and a local time.
+package struct ISOTime {
+    /// The date and time as written, read as if in UTC.
+    package let wallClock: Timestamp
+    package let offset: Duration?
+
+    package var instant: Timestamp { wallClock - (offset ?? .zero) }
+
+    package init?(_ text: String) {
+        var rest = text.utf8[...]
+        guard let day = Self.readDay(&rest) else { return nil }
+        let hasTime = rest.skip("T") || rest.skip("t") || rest.skip(" ")
+        guard let time = hasTime ? Self.readTime(&rest) : .zero else { return nil }
+        wallClock = day + time
+        let hasZone = !rest.isEmpty
+        offset = Self.readOffset(&rest)
+        guard hasZone == (offset != nil), rest.isEmpty else { return nil }
+    }
+
+    private static func readDay(_ rest: inout Substring.UTF8View) -> Timestamp? {
+        guard let year = rest.number(digits: 4), rest.skip("-"), let month = rest.number(digits: 2), rest.skip("-"),
+            let day = rest.number(digits: 2)
+        else { return nil }
+        var parts = tm()
+        (parts.tm_year, parts.tm_mon, parts.tm_mday) = (year - 1900, month - 1, day)
+        let seconds = timegm(&parts)  // It turns 30 February into a day in March, which gives that away.
+        return parts.tm_mon == month - 1 && parts.tm_mday == day ? Timestamp(milliseconds: Int64(seconds) * 1000) : nil
+    }
+
+    private static func readTime(_ rest: inout Substring.UTF8View) -> Duration? {
+        guard let hour = rest.number(digits: 2), rest.skip(":"), let minute = rest.number(digits: 2),
+            let second = rest.skip(":") ? rest.number(digits: 2) : 0, hour < 24, minute < 60, second < 60
+        else { return nil }
+        let whole = Duration.seconds(hour * 3600 + minute * 60 + second)
+        guard rest.skip(".") else { return whole }
+        let fraction = rest.prefix(while: \.isDigit)
+        rest = rest.dropFirst(fraction.count)
+        let milliseconds = zip(fraction, [100, 10, 1]).reduce(0) { $0 + Int($1.0 - 0x30) * $1.1 }
+        return fraction.isEmpty ? nil : whole + .milliseconds(milliseconds)
+    }
+
+    private static func readOffset(_ rest: inout Substring.UTF8View) -> Duration? {
+        if rest.skip("Z") || rest.skip("z") { return .zero }
+        guard let sign: Int32 = rest.skip("+") ? 1 : rest.skip("-") ? -1 : nil, let hours = rest.number(digits: 2),
+            let minutes = rest.skip(":") || !rest.isEmpty ? rest.number(digits: 2) : 0, hours < 24, minutes < 60
+        else { return nil }
+        return .seconds(sign * (hours * 3600 + minutes * 60))
+    }
+}
+
+extension Substring.UTF8View {
+    fileprivate mutating func skip(_ character: Unicode.Scalar) -> Bool {
+        guard first == UInt8(ascii: character) else { return false }
+        self = dropFirst()
+        return true
+    }
+
+    fileprivate mutating func number(digits: Int) -> Int32? {
+        let head = prefix(digits)
+        guard head.count == digits, head.allSatisfy(\.isDigit) else { return nil }
+        self = dropFirst(digits)
+        return head.reduce(0) { $0 * 10 + Int32($1 - 0x30) }
+    }
+}

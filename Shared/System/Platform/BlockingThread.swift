@@ -1,0 +1,34 @@
+import Glibc
+
+/// A thread of its own, for C calls that block and so must stay off Swift's cooperative pool.
+package final class BlockingThread: Sendable {
+    private let body: @Sendable () -> Void
+    private let ended = Wakeup()
+
+    /// Starts at once.
+    @discardableResult
+    package init(_ body: @escaping @Sendable () -> Void) throws(SystemError) {
+        self.body = body
+        var thread = pthread_t()
+        let context = Unmanaged.passRetained(self)
+        let status = pthread_create(&thread, nil, Self.entryPoint, context.toOpaque())
+        guard status == 0 else {
+            context.release()
+            throw SystemError("Cannot start a thread", code: status)
+        }
+        pthread_detach(thread)
+    }
+
+    /// Waits for the body to return, even in a cancelled task. Call it once.
+    package func join() async {
+        await Task { await ended.wait() }.value
+    }
+
+    private static let entryPoint: @convention(c) (UnsafeMutableRawPointer?) -> UnsafeMutableRawPointer? = { context in
+        guard let context else { return nil }
+        let thread = Unmanaged<BlockingThread>.fromOpaque(context).takeRetainedValue()
+        thread.body()
+        thread.ended.signal()
+        return nil
+    }
+}

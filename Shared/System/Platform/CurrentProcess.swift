@@ -1,0 +1,48 @@
+import Dispatch
+import Glibc
+
+/// This process: its environment, limits and signals.
+package enum CurrentProcess {
+    package static func variable(_ name: String) -> String? { getenv(name).map { String(cString: $0) } }
+
+    package static var coreCount: Int { max(1, sysconf(Int32(_SC_NPROCESSORS_ONLN))) }
+
+    package static func exit(_ status: Int32) -> Never { Glibc.exit(status) }
+
+    /// Lifts the limit on open files from the usual 1,024 to the most that the system allows, and returns it.
+    package static func raiseOpenFileLimit() -> Int {
+        var limit = rlimit()
+        getrlimit(__rlimit_resource_t(RLIMIT_NOFILE.rawValue), &limit)
+        limit.rlim_cur = limit.rlim_max
+        setrlimit(__rlimit_resource_t(RLIMIT_NOFILE.rawValue), &limit)
+        return Int(clamping: limit.rlim_cur)
+    }
+
+    /// Turns a write to a closed socket, or past the file size limit, from a fatal signal into an error.
+    package static func ignoreWriteSignals() {
+        signal(SIGPIPE, SIG_IGN)
+        signal(SIGXFSZ, SIG_IGN)
+    }
+}
+
+/// Catches SIGTERM and SIGINT from its creation on. A second signal ends the process at once.
+package final class StopSignal: @unchecked Sendable {  // The sources are only touched in `init`.
+    private let received = Wakeup()
+    private var sources: [any DispatchSourceSignal] = []
+
+    package init() {
+        let wasReceived = Locked(false)
+        sources = [SIGTERM, SIGINT].map { number in
+            signal(number, SIG_IGN)
+            let source = DispatchSource.makeSignalSource(signal: number)
+            source.setEventHandler { [received] in
+                if wasReceived.withLock({ exchange(&$0, with: true) }) { _exit(1) }
+                received.signal()
+            }
+            source.resume()
+            return source
+        }
+    }
+
+    package func wait() async { await received.wait() }
+}

@@ -1,0 +1,74 @@
+import Glibc
+
+/// A failed system call, in words that name what was being done.
+package struct SystemError: Error, CustomStringConvertible {
+    package let description: String
+    package let code: Int32
+
+    package init(_ action: String, code: Int32 = errno) {
+        self.code = code
+        description = "\(action): \(String(cString: strerror(code)))."
+    }
+}
+
+package enum Files {
+    package static func exists(_ path: String) -> Bool { access(path, F_OK) == 0 }
+
+    /// Reads a small file, such as settings or a key, whole.
+    package static func read(_ path: String, limit: Int = 16 << 20) throws(SystemError) -> [UInt8] {
+        let file = open(path, O_RDONLY | O_CLOEXEC)
+        guard file >= 0 else { throw SystemError("Cannot read \(path)") }
+        defer { close(file) }
+        var contents: [UInt8] = []
+        var buffer = [UInt8](repeating: 0, count: 16_384)
+        while contents.count <= limit {
+            let count = Glibc.read(file, &buffer, buffer.count)
+            if count == 0 { return contents }
+            guard count > 0 else { throw SystemError("Cannot read \(path)") }
+            contents += buffer[..<count]
+        }
+        throw SystemError("Cannot read \(path)", code: EFBIG)
+    }
+
+    /// Writes a file that only its owner can read. Unless `replacing`, an existing file is an error.
+    package static func writePrivate(_ bytes: [UInt8], to path: String, replacing: Bool) throws(SystemError) {
+        let file = open(path, O_WRONLY | O_CREAT | O_CLOEXEC | (replacing ? O_TRUNC : O_EXCL), 0o600)
+        guard file >= 0 else { throw SystemError("Cannot write \(path)") }
+        defer { close(file) }
+        guard write(bytes, to: file) else { throw SystemError("Cannot write \(path)") }
+    }
+
+    /// Creates a folder, and any missing parents, that only the owner can enter.
+    package static func createFolder(_ path: String) throws(SystemError) {
+        guard !exists(path) else { return }
+        let parent = folder(of: path)
+        if parent != path { try createFolder(parent) }
+        guard mkdir(path, 0o700) == 0 || errno == EEXIST else { throw SystemError("Cannot create the folder \(path)") }
+    }
+
+    package static func folder(of path: String) -> String {
+        guard let slash = path.lastIndex(of: "/") else { return "." }
+        return slash == path.startIndex ? "/" : String(path[..<slash])
+    }
+
+    package static func path(_ path: String, relativeTo folder: String) -> String {
+        path.hasPrefix("/") || folder == "." ? path : "\(folder)/\(path)"
+    }
+
+    /// The bytes that can still be written to the file system that holds `path`.
+    package static func freeSpace(at path: String) -> UInt64? {
+        var status = statvfs()
+        return statvfs(path, &status) == 0 ? UInt64(status.f_bavail) * UInt64(status.f_frsize) : nil
+    }
+
+    @discardableResult
+    static func write(_ bytes: [UInt8], to file: Int32) -> Bool {
+        var rest = bytes[...]
+        while !rest.isEmpty {
+            let count = rest.withUnsafeBytes { Glibc.write(file, $0.baseAddress, $0.count) }
+            guard count >= 0 || errno == EINTR else { return false }
+            rest = rest.dropFirst(max(count, 0))
+        }
+        return true
+    }
+}

@@ -1,0 +1,47 @@
+import Dispatch
+
+/// A bounded queue that hands work from any task to threads that may block.
+package final class JobQueue<Job: Sendable>: Sendable {
+    private struct State {
+        var jobs = Queue<Job>()
+        var isClosed = false
+    }
+
+    private let capacity: Int
+    private let state = Locked(State())
+    private let arrivals = DispatchSemaphore(value: 0)
+
+    package init(capacity: Int) { self.capacity = capacity }
+
+    /// Returns false, and keeps nothing, when the queue is full or closed.
+    package func offer(_ job: Job) -> Bool {
+        let isAccepted = state.withLock { state in
+            guard !state.isClosed, state.jobs.count < capacity else { return false }
+            state.jobs.append(job)
+            return true
+        }
+        if isAccepted { arrivals.signal() }
+        return isAccepted
+    }
+
+    /// Blocks until there is a job. Returns nil once the queue is closed and empty.
+    package func take() -> Job? {
+        arrivals.wait()
+        return popAfterArrival()
+    }
+
+    package func takeIfWaiting() -> Job? {
+        arrivals.wait(timeout: .now()) == .success ? popAfterArrival() : nil
+    }
+
+    package func close() {
+        state.withLock { $0.isClosed = true }
+        arrivals.signal()
+    }
+
+    private func popAfterArrival() -> Job? {
+        let job = state.withLock { $0.jobs.popFirst() }
+        if job == nil { arrivals.signal() }  // That was the closing signal: pass it on to the next thread.
+        return job
+    }
+}
