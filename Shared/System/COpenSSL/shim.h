@@ -18,3 +18,9 @@ static inline int X509_chain_count(const STACK_OF(X509) *chain) { return chain ?
 static inline X509 *X509_chain_item(const STACK_OF(X509) *chain, int index) { return sk_X509_value(chain, index); }
 
 static inline void X509_chain_free(STACK_OF(X509) *chain) { sk_X509_pop_free(chain, X509_free); }
+
+static inline void SSL_CTX_require_tls12(SSL_CTX *context) { SSL_CTX_set_min_proto_version(context, TLS1_2_VERSION); }
+
+static inline void SSL_CTX_allow_moving_write_buffer(SSL_CTX *context) {
+    SSL_CTX_set_mode(context, SSL_MODE_ACCEPT_MOVING_WRITE_BUFFER);
+}
