@@ -1,0 +1,14 @@
+import ParseModel
+
+/// A gateway's decision: what to reply, and what reaches the device.
+struct Answer {
+    let status: Int
+    var apnsId: String?
+    var body: JSON?
+    var push: AcceptedPush?
+}
+
+extension String {
+    /// Whether this is a device token that both gateways report as gone, so that a failure is easy to try out.
+    var isUnregisteredToken: Bool { hasPrefix("dead0410") }
+}

@@ -1,0 +1,38 @@
+import ParseModel
+
+/// An error in the form of Google's APIs.
+struct FCMRefusal: Error {
+    static let noSuchMethod = FCMRefusal(code: 404, status: "NOT_FOUND", message: "No such method.")
+    static let unauthenticated = FCMRefusal(
+        code: 401, status: "UNAUTHENTICATED", message: "Request had invalid authentication credentials.")
+    static let otherProject = FCMRefusal(
+        code: 403, status: "PERMISSION_DENIED", message: "This account may not send for that project.")
+    static let unregistered = FCMRefusal(
+        code: 404, status: "NOT_FOUND", message: "Requested entity was not found.", detail: fcmError("UNREGISTERED"))
+    static let badToken = FCMRefusal(
+        code: 400, status: "INVALID_ARGUMENT", message: "The registration token is not a valid FCM registration token",
+        detail: fcmError("INVALID_ARGUMENT"))
+
+    let code: Int
+    let status: String
+    let message: String
+    var detail: JSON?
+
+    static func invalid(_ field: String, _ message: String) -> FCMRefusal {
+        let detail: JSON = [
+            "@type": "type.googleapis.com/google.rpc.BadRequest",
+            "fieldViolations": [["field": .string(field), "description": .string(message)]],
+        ]
+        return FCMRefusal(code: 400, status: "INVALID_ARGUMENT", message: message, detail: detail)
+    }
+
+    var answer: Answer {
+        var error: JSONObject = ["code": JSON(code), "message": .string(message), "status": .string(status)]
+        error["details"] = detail.map { [$0] }
+        return Answer(status: code, body: ["error": .object(error)])
+    }
+
+    private static func fcmError(_ code: String) -> JSON {
+        ["@type": "type.googleapis.com/google.firebase.fcm.v1.FcmError", "errorCode": .string(code)]
+    }
+}

@@ -1,0 +1,63 @@
+import ParseModel
+
+/// The parts of an HTTP request that a gateway looks at.
+struct Request {
+    /// Room for the largest payload that a gateway takes, with FCM's envelope and escapes around it.
+    static let bodyLimit = 16_384
+
+    var method: String?
+    var path: String?
+    var authorization: String?
+    var contentType: String?
+    var apns = APNsHeaders()
+    private(set) var repeatsHeader = false
+    private(set) var body: [UInt8] = []
+
+    /// If so, `body` holds only the start of what was sent.
+    var isOversized: Bool { body.count > Self.bodyLimit }
+
+    var bearerToken: String? {
+        guard let text = authorization?.utf8, text.starts(with: "bearer ".utf8) || text.starts(with: "Bearer ".utf8)
+        else { return nil }
+        return String(text.dropFirst("bearer ".utf8.count))
+    }
+
+    var jsonBody: JSONObject? { (try? JSON(parsing: body, maxDepth: 128))?.object }
+
+    mutating func addHeader(_ name: String, value: String) {
+        let earlier: String? =
+            switch name {
+            case ":method": exchange(&method, with: value)
+            case ":path": exchange(&path, with: value)
+            case "authorization": exchange(&authorization, with: value)
+            case "content-type": exchange(&contentType, with: value)
+            case "apns-topic": exchange(&apns.topic, with: value)
+            case "apns-push-type": exchange(&apns.pushType, with: value)
+            case "apns-priority": exchange(&apns.priority, with: value)
+            case "apns-expiration": exchange(&apns.expiration, with: value)
+            case "apns-id": exchange(&apns.id, with: value)
+            case "apns-collapse-id": exchange(&apns.collapseId, with: value)
+            default: nil
+            }
+        if earlier != nil { repeatsHeader = true }
+    }
+
+    mutating func addBody(_ bytes: some Collection<UInt8>) { body += bytes.prefix(Self.bodyLimit + 1 - body.count) }
+}
+
+struct APNsHeaders: Sendable {
+    var topic: String?
+    var pushType: String?
+    var priority: String?
+    var expiration: String?
+    var id: String?
+    var collapseId: String?
+
+    var json: JSONObject {
+        let all = [
+            ("apns-topic", topic), ("apns-push-type", pushType), ("apns-priority", priority),
+            ("apns-expiration", expiration), ("apns-id", id), ("apns-collapse-id", collapseId),
+        ]
+        return JSONObject(all.compactMap { name, value in value.map { (name, .string($0)) } })
+    }
+}

@@ -1,0 +1,77 @@
+import ParseModel
+import Platform
+
+/// APNs and FCM HTTP v1 on one port of 127.0.0.1, over real TLS and HTTP/2.
+///
+/// It checks each request as the real gateways do. A device token that starts with `dead0410` is unregistered.
+package final class Simulator: Sendable {
+    let url: String
+    private let credentials: SimulatorCredentials
+    private let ledger: Locked<Ledger>
+    private let lifeline: Locked<Socket?>  // The server runs until this is closed.
+    private let serving: Task<Void, Never>
+
+    /// Starts listening.
+    ///
+    /// - Parameters:
+    ///   - credentials: The keys with which a sender must sign.
+    ///   - port: Where to listen; 0 takes any free port.
+    ///   - latency: How long each answer is held back.
+    ///   - countsRepeats: Whether to spend up to 64 MB on telling first pushes to a token from further ones.
+    ///   - onDelivery: Called for each accepted push, on the simulator's only thread, so it must be quick.
+    package init(
+        credentials: SimulatorCredentials, port: Int = 0, latency: Duration = .zero, countsRepeats: Bool = false,
+        onDelivery: (@Sendable (Delivery) -> Void)? = nil
+    ) throws {
+        let listener = try Socket.listening(onLoopbackPort: port)
+        url = "https://127.0.0.1:\(try listener.port)"
+        self.credentials = credentials
+        ledger = Locked(Ledger(countsRepeats: countsRepeats))
+        let tokenURL = url + SimulatedOAuth.path
+        try credentials.writeServiceAccount(tokenURL: tokenURL)
+
+        let (ownEnd, serverEnd) = try Socket.pair()
+        lifeline = Locked(ownEnd)
+        let server = Server(
+            listener: listener, lifeline: serverEnd, latency: latency,
+            tls: try TLSContext(certificatePath: credentials.certificatePath, keyPath: credentials.certificateKeyPath),
+            responder: Responder(credentials: credentials, tokenURL: tokenURL, ledger: ledger, onDelivery: onDelivery))
+        // The thread takes the only reference, so every socket is closed by the time that it ends.
+        let handover = Locked<Server?>(server)
+        let thread = try BlockingThread { handover.withLock { $0.take() }?.run() }
+        serving = Task { await thread.join() }
+    }
+
+    /// Closes the port and all connections. The inbox and the statistics stay readable.
+    package func stop() async {
+        lifeline.withLock { $0 = nil }
+        await serving.value
+    }
+
+    /// The value of Belfry's `push` setting that sends everything here.
+    package var pushSettings: JSON {
+        let ca = JSON.string(credentials.certificatePath)
+        let token: JSON = [
+            "key": .string(credentials.providerKeyPath),
+            "keyId": .string(credentials.keyId),
+            "teamId": .string(credentials.teamId),
+        ]
+        return [
+            "ios": [
+                "token": token, "topic": .string(credentials.topic), "production": true, "url": .string(url), "ca": ca,
+            ],
+            "android": [
+                "firebaseServiceAccount": .string(credentials.serviceAccountPath), "url": .string(url), "ca": ca,
+            ],
+        ]
+    }
+
+    /// The newest 1,000 accepted pushes, newest first.
+    package var inbox: [Delivery] { ledger.withLock { $0.inbox } }
+
+    /// Counts since the start, or since the last reset.
+    package var statistics: JSON { ledger.withLock { $0.statistics.json } }
+
+    /// Zeroes every count, that of connections too, and forgets the tokens seen. The inbox stays.
+    package func resetStatistics() { ledger.withLock { $0.statistics.reset() } }
+}
