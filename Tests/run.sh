@@ -1,0 +1,21 @@
+#!/usr/bin/env bash
+# Installs what the tests need, builds and runs them. Arguments go to `swift test`, as in `--filter Simulator`.
+set -euo pipefail
+cd "$(dirname "$(readlink -f "$0")")/.."
+
+has_recent_node() {
+    node -e 'process.exit(parseInt(process.versions.node) >= 18 ? 0 : 1)' 2>/dev/null
+}
+
+Deploy/require-swift.sh
+mapfile -t packages <Deploy/packages.txt
+packages+=(openssl python3)
+has_recent_node || packages+=(nodejs)
+Deploy/install-packages.sh "${packages[@]}"
+if ! has_recent_node; then
+    echo "The mock gateways need Node 18 or later, but the first node on PATH is older." >&2
+    exit 1
+fi
+
+swift build --build-tests
+exec swift test --skip-build "$@"
