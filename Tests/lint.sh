@@ -1,0 +1,37 @@
+#!/usr/bin/env bash
+# Lints all Swift, Python, shell and JavaScript. Every linter runs, even after one has failed.
+set -euo pipefail
+shopt -s globstar nullglob
+cd "$(dirname "$(readlink -f "$0")")/.."
+
+linters=.build/linters
+status=0
+
+install_linters() {
+    # The copy is made last, so that an interrupted installation is done again.
+    cmp --silent Tests/lint-requirements.txt "$linters/requirements.txt" && return
+    Deploy/install-packages.sh ca-certificates python3 python3-venv
+    python3 -m venv --clear "$linters"
+    "$linters/bin/pip" install --quiet --disable-pip-version-check --requirement Tests/lint-requirements.txt
+    cp Tests/lint-requirements.txt "$linters/requirements.txt"
+}
+
+check() {
+    echo "== $1 $2"
+    "$@" || status=1
+}
+
+Deploy/require-swift.sh
+install_linters
+export PATH="$PWD/$linters/bin:$PATH" DENO_DIR="$PWD/.build/deno" DENO_NO_UPDATE_CHECK=1
+
+check swift format lint --strict --recursive --parallel Package.swift Services Shared Tests
+check ruff check .
+benchmarks=(Tests/Benchmarks/*.py)
+if ((${#benchmarks[@]} > 0)); then
+    # What the benchmarks compare Belfry with is not installed here.
+    check mypy --strict --ignore-missing-imports --cache-dir .build/mypy "${benchmarks[@]}"
+fi
+check shellcheck .ci/run ./**/*.sh
+check deno lint --no-config Tests/MockGateways
+exit "$status"
