@@ -22,6 +22,9 @@ package enum JSON: Sendable {
     /// The value, unless it is null: for optional settings and parameters, where null means absent.
     package var nonNull: JSON? { isNull ? nil : self }
 
+    /// The object, also when it is spelled `[]`, as PHP spells an empty one.
+    package var objectOrEmptyList: JSONObject? { array?.isEmpty == true ? [:] : object }
+
     package subscript(key: String) -> JSON? { object?[key] }
 }
 

@@ -14,6 +14,13 @@ package struct SystemError: Error, CustomStringConvertible {
 package enum Files {
     package static func exists(_ path: String) -> Bool { access(path, F_OK) == 0 }
 
+    package static func isWritableFolder(_ path: String) -> Bool { access(path + "/.", W_OK | X_OK) == 0 }
+
+    package static func isReadableByAll(_ path: String) -> Bool {
+        var status = stat()
+        return stat(path, &status) == 0 && status.st_mode & S_IROTH != 0
+    }
+
     /// Reads a small file, such as settings or a key, whole.
     package static func read(_ path: String, limit: Int = 16 << 20) throws(SystemError) -> [UInt8] {
         let file = open(path, O_RDONLY | O_CLOEXEC)

@@ -1,0 +1,28 @@
+/// How much one request may ask for. Each is a setting under `limits`.
+package struct Limits: Sendable {
+    package var bodyBytes = 20 << 20
+    package var urlBytes = 256 << 10
+    package var jsonDepth = 64
+    package var jsonValues = 1_000_000
+    package var requestSeconds = 60
+    package var connections = 16_000
+    package var installationBytes = 128 << 10
+    package var columns = 1000
+    package var channels = 10_000
+    package var batchItems = 1000
+    package var queryClauses = 1000
+    package var inValues = 100_000
+    package var regexSteps = 200_000
+    package var querySeconds = 60
+
+    package init() {}
+
+    /// Reads JSON that came from outside. `subject` names it in the error.
+    package func json(from bytes: [UInt8], subject: String) throws(ParseError) -> JSON {
+        do {
+            return try JSON(parsing: bytes, maxDepth: jsonDepth, maxValues: jsonValues)
+        } catch {
+            throw ParseError(error, in: subject)
+        }
+    }
+}

@@ -1,0 +1,65 @@
+/// The type to which a column is locked.
+package enum FieldType: Equatable, Sendable, CustomStringConvertible {
+    case string, number, boolean, array, object, date, geoPoint, bytes, polygon, file, acl
+    case pointer(to: String)
+
+    private static let plainTypes: [FieldType] = [
+        .string, .number, .boolean, .array, .object, .date, .geoPoint, .bytes, .polygon, .file, .acl,
+    ]
+
+    /// The type of a normalised value; nil for null, which fits every column.
+    package init?(of value: JSON) {
+        switch value {
+        case .null: return nil
+        case .bool: self = .boolean
+        case .number: self = .number
+        case .string: self = .string
+        case .array: self = .array
+        case .object:
+            self = value.pointer.map { .pointer(to: $0.className) } ?? value.typeName.flatMap(Self.named) ?? .object
+        }
+    }
+
+    /// Reads a schema's `{"type":…}`.
+    init(definition: JSON) throws(ParseError) {
+        let name = definition["type"]?.string ?? ""
+        if let type = Self.named(name) {
+            self = type
+            return
+        }
+        guard name == "Pointer" else { throw ParseError(.wrongType, "Invalid field type: \(name.quoted).") }
+        guard let target = definition["targetClass"]?.string else {
+            throw ParseError(.missingField, "The type Pointer needs a targetClass.")
+        }
+        guard Self.isClassName(target) else { throw ParseError(.invalidClass, "Invalid class name: \(target.quoted).") }
+        self = .pointer(to: target)
+    }
+
+    static func isClassName(_ name: String) -> Bool {
+        FieldPath.isFieldName(name.utf8.first == UInt8(ascii: "_") ? String(name.unicodeScalars.dropFirst()) : name)
+    }
+
+    private static func named(_ name: String) -> FieldType? { plainTypes.first { $0.description == name } }
+
+    var definition: JSONObject {
+        guard case .pointer(let target) = self else { return ["type": .string(description)] }
+        return ["type": "Pointer", "targetClass": .string(target)]
+    }
+
+    package var description: String {
+        switch self {
+        case .string: "String"
+        case .number: "Number"
+        case .boolean: "Boolean"
+        case .array: "Array"
+        case .object: "Object"
+        case .date: "Date"
+        case .geoPoint: "GeoPoint"
+        case .bytes: "Bytes"
+        case .polygon: "Polygon"
+        case .file: "File"
+        case .acl: "ACL"
+        case .pointer(let target): "Pointer<\(target)>"
+        }
+    }
+}

@@ -1,0 +1,83 @@
+/// What a write does to one value: a plain value, or an `{"__op":…}`.
+package enum Operation: Equatable, Sendable {
+    case set(JSON)
+    case delete
+    case increment(Double)
+    case add([JSON])
+    case addUnique([JSON])
+    case remove([JSON])
+
+    package init(_ json: JSON) throws(ParseError) {
+        guard let name = json["__op"] else {
+            self = .set(try json.normalized())
+            return
+        }
+        func objects() throws(ParseError) -> [JSON] {
+            guard let objects = try json["objects"]?.normalized().array else {
+                throw ParseError(.invalidJSON, "The operator \(name) needs objects, an array.")
+            }
+            return objects
+        }
+        switch name {
+        case "Delete": self = .delete
+        case "Add": self = .add(try objects())
+        case "AddUnique": self = .addUnique(try objects())
+        case "Remove": self = .remove(try objects())
+        case "Increment":
+            guard let amount = json["amount"]?.number else {
+                throw ParseError(.invalidJSON, "The operator Increment needs amount, a number.")
+            }
+            self = .increment(amount)
+        case "Batch", "AddRelation", "RemoveRelation":
+            throw ParseError(.unsupportedOperator, "The operator \(name) is not supported.")
+        default:
+            throw ParseError(.invalidJSON, "Unknown operator: \((name.string ?? name.text).quoted).")
+        }
+    }
+
+    /// The type that the operation leaves behind, if any.
+    var resultType: FieldType? {
+        switch self {
+        case .set(let value): FieldType(of: value)
+        case .delete: nil
+        case .increment: .number
+        case .add, .addUnique, .remove: .array
+        }
+    }
+
+    /// Whether the caller cannot know the result, and so is told it.
+    var isRelative: Bool {
+        switch self {
+        case .set, .delete: false
+        case .increment, .add, .addUnique, .remove: true
+        }
+    }
+
+    /// The new value, or nil for none. `name` is for errors.
+    package func applied(to stored: JSON?, name: @autoclosure () -> String) throws(ParseError) -> JSON? {
+        let stored = stored?.nonNull
+        if isRelative, let stored, let found = FieldType(of: stored), let needed = resultType, found != needed {
+            throw ParseError(
+                .wrongType, "The operator needs \(name().quoted) to be of type \(needed), but it is \(found).")
+        }
+        let elements = stored?.array ?? []
+        switch self {
+        case .set(let value):
+            return value
+        case .delete:
+            return nil
+        case .increment(let amount):
+            let sum = (stored?.number ?? 0) + amount
+            guard sum.isFinite else { throw ParseError(.invalidJSON, "The increment of \(name().quoted) overflows.") }
+            return .number(sum)
+        case .add(let objects):
+            return .array(elements + objects)
+        case .addUnique(let objects):
+            var seen = Set(elements)
+            return .array(elements + objects.filter { seen.insert($0).inserted })
+        case .remove(let objects):
+            let doomed = Set(objects)
+            return .array(elements.filter { !doomed.contains($0) })
+        }
+    }
+}

@@ -1,0 +1,64 @@
+/// A refusal, in the terms that Parse SDKs understand.
+package struct ParseError: Error, Equatable, Sendable, CustomStringConvertible {
+    package enum Code: Int, Sendable {
+        case internalError = 1
+        case tryLater = 100
+        case objectNotFound = 101
+        case invalidQuery = 102
+        case invalidClass = 103
+        case invalidFieldName = 105
+        case invalidJSON = 107
+        case unsupportedOperator = 108
+        case wrongType = 111
+        case invalidPush = 115
+        case pastLimit = 116
+        case forbidden = 119
+        case invalidNestedKey = 121
+        case ambiguousToken = 132
+        case missingField = 135
+        case immutableField = 136
+        case requiredField = 142
+        case duplicateRequest = 159
+        case invalidSchemaChange = 255
+
+        fileprivate var status: Int {
+            switch self {
+            case .internalError: 500
+            case .tryLater: 503
+            case .objectNotFound: 404
+            default: 400
+            }
+        }
+    }
+
+    /// Nil for a failed key check or an unreadable request, which Parse answers without a code.
+    package let code: Code?
+    package let message: String
+    /// The HTTP status.
+    package let status: Int
+
+    package init(_ code: Code, _ message: String, status: Int? = nil) {
+        (self.code, self.message, self.status) = (code, message, status ?? code.status)
+    }
+
+    package init(uncoded message: String, status: Int) { (code, self.message, self.status) = (nil, message, status) }
+
+    package init(_ error: JSONError, in subject: String) {
+        self.init(error.kind == .pastLimit ? .pastLimit : .invalidJSON, "\(subject): \(error).")
+    }
+
+    package static let notFound = ParseError(.objectNotFound, "Object not found.")
+    package static let unauthorized = ParseError(uncoded: "unauthorized", status: 403)
+    package static let masterKeyRequired = ParseError(uncoded: "unauthorized: master key is required", status: 403)
+
+    /// A refusal that names the limit, and the setting that moves it.
+    package static func pastLimit(_ subject: String, _ limit: Int, _ setting: String, status: Int = 400) -> ParseError {
+        ParseError(.pastLimit, "\(subject) is past the limit of \(limit) (limits.\(setting)).", status: status)
+    }
+
+    package var json: JSON {
+        code.map { ["code": JSON($0.rawValue), "error": .string(message)] } ?? ["error": .string(message)]
+    }
+
+    package var description: String { message }
+}

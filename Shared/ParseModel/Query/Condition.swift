@@ -1,0 +1,105 @@
+/// What one operator asks of one field.
+package indirect enum Condition: Sendable {
+    case oneOf(ValueSet)
+    case not(Condition)
+    case compares(Comparison, to: JSON)
+    case exists
+    case containedBy(ValueSet)
+    case matches(Pattern)
+    case version(Comparison, Version)
+    case near(GeoPoint, radians: Double, sorts: Bool)
+    case inBox(GeoPoint, GeoPoint)
+    case inPolygon(Polygon)
+    case covers(GeoPoint)
+    /// A placeholder that `Where.filter(answers:)` replaces.
+    case inSubquery(Int)
+
+    /// - Parameter values: What the field's path leads to; empty if the field is missing.
+    func holds(for values: [JSON]) throws(ParseError) -> Bool {
+        switch self {
+        case .not(let condition):
+            return try !condition.holds(for: values)
+        case .exists:
+            return !values.isEmpty
+        case .containedBy(let allowed):
+            return values.allSatisfy { $0.isNull || ($0.array ?? [$0]).allSatisfy(allowed.contains) }
+        case .oneOf(let wanted) where values.isEmpty:
+            return wanted.contains(.null)
+        default:
+            for value in values where try isMetByValueOrElement(value) { return true }
+            return false
+        }
+    }
+
+    private func isMetByValueOrElement(_ value: JSON) throws(ParseError) -> Bool {
+        for element in value.array ?? [] where try isMet(by: element) { return true }
+        return try isMet(by: value)
+    }
+
+    private func isMet(by value: JSON) throws(ParseError) -> Bool {
+        switch self {
+        case .oneOf(let wanted): wanted.contains(value)
+        case .compares(let comparison, let bound): value.rangeOrder(against: bound).map(comparison.accepts) ?? false
+        case .matches(let pattern): try value.string.map(pattern.isFound) ?? false
+        case .version(let comparison, let bound):
+            Version(value).map { comparison.accepts($0.order(against: bound)) } ?? false
+        case .near(let center, let radians, _): GeoPoint(value).map { center.radians(to: $0) <= radians } ?? false
+        case .inBox(let corner, let opposite): GeoPoint(value)?.liesInBox(corner, opposite) ?? false
+        case .inPolygon(let polygon): GeoPoint(value).map(polygon.contains) ?? false
+        case .covers(let point): Polygon(value)?.contains(point) ?? false
+        case .not, .exists, .containedBy, .inSubquery: false
+        }
+    }
+}
+
+package enum Comparison: String, Sendable {
+    case equal = "$eq"
+    case notEqual = "$ne"
+    case less = "$lt"
+    case lessOrEqual = "$lte"
+    case greater = "$gt"
+    case greaterOrEqual = "$gte"
+
+    func accepts(_ order: Order) -> Bool {
+        switch self {
+        case .equal: order == .same
+        case .notEqual: order != .same
+        case .less: order == .before
+        case .lessOrEqual: order != .after
+        case .greater: order == .after
+        case .greaterOrEqual: order != .before
+        }
+    }
+}
+
+/// The values of an `$in`. A few are compared one by one, which is faster than hashing.
+package struct ValueSet: Sendable {
+    package let values: [JSON]
+    private let hashed: Set<JSON>?
+
+    init(_ values: [JSON]) {
+        self.values = values
+        hashed = values.count > 8 ? Set(values) : nil
+    }
+
+    func contains(_ value: JSON) -> Bool { hashed?.contains(value) ?? values.contains(value) }
+}
+
+/// Dotted numbers, compared part by part with missing parts as 0. What follows them (`-beta`) is ignored.
+package struct Version: Sendable {
+    private let parts: [Int]
+
+    init?(_ json: JSON) {
+        guard let text = json.string ?? json.int?.description else { return nil }
+        let numbers = text.utf8.prefix { $0.isDigit || $0 == UInt8(ascii: ".") }.split(separator: UInt8(ascii: "."))
+        parts = numbers.map { Int(Substring($0)) ?? .max }
+        guard text.utf8.first?.isDigit == true else { return nil }
+    }
+
+    func order(against other: Version) -> Order {
+        let orders = (0..<max(parts.count, other.parts.count)).lazy.map { Order(part($0), other.part($0)) }
+        return orders.first { $0 != .same } ?? .same
+    }
+
+    private func part(_ index: Int) -> Int { index < parts.count ? parts[index] : 0 }
+}

@@ -1,0 +1,87 @@
+enum Order {
+    case before, same, after
+
+    init<Value: Comparable>(_ left: Value, _ right: Value) {
+        self = left < right ? .before : left == right ? .same : .after
+    }
+
+    init(bytesOf left: String, _ right: String) {
+        self = left.hasSameBytes(as: right) ? .same : left.sortsByBytes(before: right) ? .before : .after
+    }
+}
+
+extension JSON {
+    /// The order of two numbers, strings or dates; nil for any other pair, which is never in a range.
+    func rangeOrder(against other: JSON) -> Order? {
+        if let left = number, let right = other.number { return Order(left, right) }
+        if let left = string, let right = other.string { return Order(bytesOf: left, right) }
+        if let left = dateText, let right = other.dateText { return Order(bytesOf: left, right) }
+        return nil
+    }
+
+    /// An order over all values, for sorting. Types rank as they do in Parse Server's database.
+    fileprivate func sortOrder(against other: JSON) -> Order {
+        guard typeRank == other.typeRank else { return Order(typeRank, other.typeRank) }
+        return rangeOrder(against: other) ?? (self == other ? .same : Order(bytesOf: text, other.text))
+    }
+
+    private var typeRank: Int {
+        switch self {
+        case .null: 0
+        case .number: 1
+        case .string: 2
+        case .object: dateText == nil ? 3 : 6
+        case .array: 4
+        case .bool: 5
+        }
+    }
+}
+
+/// The order of a find's results.
+package struct Ordering: Sendable {
+    package struct Key: Sendable {
+        package let path: FieldPath
+        package let isDescending: Bool
+        /// If set, rows sort by their distance from here.
+        fileprivate var origin: GeoPoint?
+    }
+
+    package let keys: [Key]
+
+    /// - Parameter names: Fields, each with a leading `-` for descending.
+    init(names: [String]) throws(ParseError) {
+        keys = try names.map { name throws(ParseError) in
+            let isDescending = name.utf8.first == UInt8(ascii: "-")
+            let field = isDescending ? String(name.unicodeScalars.dropFirst()) : name
+            return Key(path: try FieldPath(field), isDescending: isDescending)
+        }
+    }
+
+    /// Nearest first if the filter has a `$nearSphere`; otherwise no order.
+    init(impliedBy filter: Filter) {
+        keys = filter.conjuncts.compactMap { conjunct in
+            guard case .field(let path, .near(let origin, _, sorts: true), _) = conjunct else { return nil }
+            return Key(path: path, isDescending: false, origin: origin)
+        }
+    }
+
+    /// All that sorting needs to keep of a row.
+    package func sortValues(of object: ParseObject) -> [JSON] {
+        keys.map { key in
+            var values = key.path.values(in: object).flatMap { $0.array ?? [$0] }
+            if let origin = key.origin {
+                values = values.compactMap(GeoPoint.init(_:)).map { .number(origin.radians(to: $0)) }
+            }
+            // An array sorts by whichever element would come first.
+            return values.min { $0.sortOrder(against: $1) == (key.isDescending ? .after : .before) } ?? .null
+        }
+    }
+
+    package func sorts(_ left: [JSON], before right: [JSON]) -> Bool {
+        for (key, (left, right)) in zip(keys, zip(left, right)) {
+            let order = left.sortOrder(against: right)
+            if order != .same { return order == (key.isDescending ? .after : .before) }
+        }
+        return false
+    }
+}

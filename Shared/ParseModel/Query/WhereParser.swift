@@ -1,0 +1,118 @@
+extension Where {
+    /// - Parameters:
+    ///   - json: An object, or the JSON text of one, as Android and PHP send it.
+    ///   - now: The moment from which `$relativeTime` counts.
+    package init(_ json: JSON, now: Timestamp, limits: Limits) throws(ParseError) {
+        var parser = WhereParser(now: now, limits: limits)
+        self = try parser.constraints(.object(try Self.object(from: json, limits: limits)))
+    }
+
+    package static func object(from json: JSON, limits: Limits) throws(ParseError) -> JSONObject {
+        var decoded = json
+        do {
+            if let text = json.string { decoded = try limits.json(from: Array(text.utf8), subject: "where") }
+        } catch {
+            throw error.code == .pastLimit ? error : ParseError(.invalidQuery, error.message)
+        }
+        guard let object = decoded.objectOrEmptyList else {
+            throw ParseError(.invalidQuery, "where must be an object.")
+        }
+        return object
+    }
+}
+
+/// Builds the tree of a `where`; `ConditionParser` reads the operators at its leaves.
+private struct WhereParser {
+    let now: Timestamp
+    let limits: Limits
+    private var clauseCount = 0
+    private var subqueries: [Where.Subquery] = []
+
+    init(now: Timestamp, limits: Limits) { (self.now, self.limits) = (now, limits) }
+
+    mutating func constraints(_ json: JSON) throws(ParseError) -> Where {
+        let outer = exchange(&subqueries, with: [])
+        defer { subqueries = outer }
+        return Where(tree: try conjunction(json), subqueries: subqueries)
+    }
+
+    private mutating func conjunction(_ json: JSON) throws(ParseError) -> Filter {
+        guard let clauses = json.objectOrEmptyList else {
+            throw ParseError(.invalidQuery, "A clause must be an object.")
+        }
+        if clauses.isEmpty { try countClauses(1) }
+        return .all(try clauses.map { key, value throws(ParseError) in try clause(key, value) })
+    }
+
+    private mutating func clause(_ key: String, _ value: JSON) throws(ParseError) -> Filter {
+        let source: JSON = [key: value]
+        switch key {
+        case "$and": return .all(try branches(key, value))
+        case "$or": return .any(try branches(key, value), source: source)
+        case "$nor": return .none(try branches(key, value), source: source)
+        case "$relatedTo": throw ParseError(.invalidQuery, "Belfry has no relations. Use an array of pointers instead.")
+        case _ where key.utf8.first == UInt8(ascii: "$"):
+            throw ParseError(.invalidQuery, "Unknown operator \(key.quoted): use $or, $and, $nor or a field name.")
+        default:
+            let path = try FieldPath(key)
+            guard path.root != "ACL" else { throw ParseError(.invalidQuery, "Cannot query on ACL.") }
+            let conditions = try conditions(value)
+            try countClauses(conditions.count)
+            return .all(conditions.map { .field(path, $0, source: source) })
+        }
+    }
+
+    private mutating func branches(_ key: String, _ value: JSON) throws(ParseError) -> [Filter] {
+        guard let branches = value.array, !branches.isEmpty else {
+            throw ParseError(.invalidQuery, "\(key) needs an array of one or more clauses.")
+        }
+        return try branches.map { branch throws(ParseError) in try conjunction(branch) }
+    }
+
+    private mutating func conditions(_ value: JSON) throws(ParseError) -> [Condition] {
+        let parser = ConditionParser(now: now, limits: limits)
+        guard let operators = value.object, operators.contains(where: { $0.key.utf8.first == UInt8(ascii: "$") }) else {
+            return [try parser.equality(value)]
+        }
+        var conditions: [Condition] = []
+        for (name, operand) in operators {
+            switch name {
+            case "$select": conditions.append(try selection(name, operand))
+            case "$dontSelect": conditions.append(.not(try selection(name, operand)))
+            case "$inQuery": conditions.append(try subquery(name, operand, key: nil))
+            case "$notInQuery": conditions.append(.not(try subquery(name, operand, key: nil)))
+            default: conditions += try parser.conditions(name, operand, beside: operators)
+            }
+        }
+        return conditions
+    }
+
+    private mutating func selection(_ name: String, _ operand: JSON) throws(ParseError) -> Condition {
+        guard let query = operand["query"], let key = operand["key"]?.string else {
+            throw ParseError(.invalidQuery, "\(name) needs query and key.")
+        }
+        return try subquery(name, query, key: try FieldPath(key))
+    }
+
+    private mutating func subquery(_ name: String, _ query: JSON, key: FieldPath?) throws(ParseError) -> Condition {
+        guard let className = query["className"]?.string, let inner = query["where"] else {
+            throw ParseError(.invalidQuery, "\(name) needs a query with className and where.")
+        }
+        guard let parseClass = ParseClass(rawValue: className) else {
+            throw ParseError(
+                .invalidQuery,
+                "\(name) cannot search \(className.quoted), which Belfry does not hold. "
+                    + "Look those rows up first and pass them with $in, or use a channel.")
+        }
+        let subquery = Where.Subquery(parseClass: parseClass, constraints: try constraints(inner), key: key)
+        subqueries.append(subquery)
+        return .inSubquery(subqueries.count - 1)
+    }
+
+    private mutating func countClauses(_ count: Int) throws(ParseError) {
+        clauseCount += count
+        guard clauseCount <= limits.queryClauses else {
+            throw .pastLimit("The number of clauses", limits.queryClauses, "queryClauses")
+        }
+    }
+}
