@@ -1,10 +1,7 @@
 #include <sqlite3.h>
+#include <stddef.h>
 
 // SQLITE_TRANSIENT is a cast, which Swift cannot import.
-static inline int sqlite3_bind_text_copy(sqlite3_stmt *statement, int index, const void *text, size_t count) {
-    return sqlite3_bind_text64(statement, index, count ? (const char *)text : "", count, SQLITE_TRANSIENT, SQLITE_UTF8);
-}
-
 // A null pointer would bind NULL, so an empty blob gets one that points somewhere.
 static inline int sqlite3_bind_blob_copy(sqlite3_stmt *statement, int index, const void *bytes, size_t count) {
     return sqlite3_bind_blob64(statement, index, count ? bytes : "", count, SQLITE_TRANSIENT);

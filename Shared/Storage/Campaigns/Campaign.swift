@@ -1,0 +1,87 @@
+import ParseModel
+
+/// The part of a push that changes while it runs.
+package struct Campaign: Sendable {
+    package enum State: String, CaseIterable, Sendable {
+        case scheduled, running, paused, finished, cancelled, failed
+
+        package var isActive: Bool { self == .scheduled || self == .running }
+        package var hasEnded: Bool { !isActive && self != .paused }
+    }
+
+    /// Also the key of its `_PushStatus` row.
+    package let key: Int64
+    package var state: State
+    package var updatedAt: Timestamp
+    package var endedAt: Timestamp?
+    package var tally = Tally()
+
+    /// When planning begins, or goes on.
+    package var planAt: Timestamp
+    /// How far planning has come; nil once the whole audience is in chunks.
+    package var planCursor: Int64? = 0
+
+    package var pace = Pace()
+    /// Whether any device's turn has come.
+    package var hasStarted = false
+    package var resumedAt: Timestamp?
+    /// Why it was cancelled or could not be planned.
+    package var cause: String?
+    /// What it is waiting out, while a gateway is down.
+    package var delay: String?
+    /// Credentials that a gateway has refused, each with the cause in words. Devices that need one wait for `resume`.
+    package var refusals = JSONObject()
+
+    package init(key: Int64, state: State, planAt: Timestamp, now: Timestamp) {
+        (self.key, self.state, self.planAt, updatedAt) = (key, state, planAt, now)
+    }
+
+    /// What is wrong, in words.
+    package var error: String? {
+        let causes = (state == .failed ? [cause] : []) + refusals.map(\.value.string)
+        let text = causes.compactMap { $0 }.joined(separator: " ")
+        return text.isEmpty ? nil : text
+    }
+
+    /// The live fields of the `_PushStatus` row, which knows fewer states.
+    var statusFields: JSONObject {
+        let total = tally.total
+        var fields: JSONObject = ["status": .string(parseStatus), "numSent": JSON(total.sent)]
+        fields["numFailed"] = total.failed > 0 ? JSON(total.failed) : nil
+        fields["sentPerType"] = tally.nonZero(\.sent)
+        fields["failedPerType"] = tally.nonZero(\.failed)
+        fields["count"] = hasStarted && !state.hasEnded ? JSON((total.pending + 99) / 100) : nil
+        if state == .failed || state == .cancelled {
+            let message = state == .failed ? error ?? "" : "The push was cancelled (\(cause ?? ""))."
+            fields["errorMessage"] = ["message": .string(message), "code": JSON(ParseError.Code.invalidPush.rawValue)]
+        }
+        return fields
+    }
+
+    private var parseStatus: String {
+        switch state {
+        case .scheduled: "scheduled"
+        case .running: hasStarted ? "running" : "pending"
+        case .paused: "running"
+        case .finished: "succeeded"
+        case .cancelled, .failed: "failed"
+        }
+    }
+}
+
+/// Holds sends to a rate by booking each one a slice of time.
+package struct Pace: Sendable {
+    /// When the time booked so far is over. In microseconds, because a send's slice can be far under a millisecond.
+    var microseconds: Int64 = 0
+
+    package var nextAt: Timestamp { Timestamp(milliseconds: (microseconds + 999) / 1000) }
+
+    /// - Parameter perSecond: At least 0.001.
+    package mutating func book(_ sends: Int, perSecond: Double, now: Timestamp) {
+        // A claim always comes a little late. Without this much credit, the delays would add up to a lower rate.
+        let earliest = (now.milliseconds - 10) * 1000
+        microseconds = max(microseconds, earliest) + Int64((Double(sends) * 1e6 / perSecond).rounded(.up))
+    }
+
+    package mutating func hold(until time: Timestamp) { microseconds = max(microseconds, time.milliseconds * 1000) }
+}

@@ -1,0 +1,161 @@
+import ParseModel
+
+/// A push as it was asked for.
+package struct CampaignRequest: Sendable {
+    package let objectId: String
+    package let createdAt: Timestamp
+    package let body: JSONObject
+    /// Nil until planning begins.
+    package var audience: FixedAudience?
+
+    package init(objectId: String, createdAt: Timestamp, body: JSONObject) {
+        (self.objectId, self.createdAt, self.body) = (objectId, createdAt, body)
+    }
+}
+
+/// A `where` with all that it depends on pinned down, so that it means the same for as long as the push lasts.
+package struct FixedAudience: Sendable {
+    package let constraints: JSON
+    /// The moment from which `$relativeTime` counts.
+    package let time: Timestamp
+    package let subqueryAnswers: [[JSON]]
+    /// Installations saved after this one are too new.
+    package let lastKey: Int64
+
+    package init(constraints: JSON, time: Timestamp, subqueryAnswers: [[JSON]], lastKey: Int64) {
+        (self.constraints, self.time, self.subqueryAnswers, self.lastKey) = (
+            constraints, time, subqueryAnswers, lastKey
+        )
+    }
+
+    fileprivate var storedForm: JSON {
+        [
+            "where": constraints, "time": JSON(time.milliseconds), "lastKey": JSON(lastKey),
+            "answers": .array(subqueryAnswers.map(JSON.array)),
+        ]
+    }
+
+    fileprivate init(storedForm json: JSON) {
+        self.init(
+            constraints: json["where"] ?? .null, time: json["time"]?.time ?? .epoch,
+            subqueryAnswers: json["answers"]?.array?.compactMap(\.array) ?? [], lastKey: json["lastKey"]?.int64 ?? 0)
+    }
+}
+
+package struct CampaignStore {
+    let connection: any Connection
+
+    package func insert(_ campaign: Campaign, request: CampaignRequest, supersedeKey: String?) throws {
+        try connection.execute(
+            """
+            INSERT INTO campaign (id, supersede_key, \(Self.changingColumns))
+            VALUES (\(campaign.key), \(supersedeKey), \(changingValues(campaign)))
+            """)
+        try connection.execute(
+            """
+            INSERT INTO campaign_request
+            VALUES (\(campaign.key), \(request.objectId), \(request.createdAt), \(JSON.object(request.body)), NULL)
+            """)
+    }
+
+    package func save(_ campaign: Campaign) throws {
+        try connection.execute(
+            "UPDATE campaign SET (\(Self.changingColumns)) = (\(changingValues(campaign))) WHERE id = \(campaign.key)")
+    }
+
+    package func find(key: Int64) throws -> Campaign? { try select("id = \(key)").first }
+
+    /// Newest first.
+    package func list(before key: Int64, state: Campaign.State?, limit: Int) throws -> [Campaign] {
+        let inState: SQL = state.map { "AND state = \($0.rawValue)" } ?? ""
+        return try select(
+            "id < \(key) \(inState) AND EXISTS (SELECT 1 FROM push_status WHERE id = campaign.id) ORDER BY id DESC LIMIT \(limit)"
+        )
+    }
+
+    /// The campaigns that are waiting to be planned, or partly planned, soonest first.
+    package func toPlan(limit: Int) throws -> [(key: Int64, planAt: Timestamp)] {
+        try connection.rows(
+            "SELECT id, plan_at FROM campaign WHERE plan_at IS NOT NULL ORDER BY plan_at LIMIT \(limit)"
+        ) {
+            ($0.int64(0), $0.time(1))
+        }
+    }
+
+    /// Takes `supersedeKey` from the campaigns that hold it, and returns them.
+    package func takeSupersedeKey(_ supersedeKey: String) throws -> [Campaign] {
+        let holders = try select("supersede_key = \(supersedeKey)")
+        try connection.execute("UPDATE campaign SET supersede_key = NULL WHERE supersede_key = \(supersedeKey)")
+        return holders
+    }
+
+    package func keys(endedBefore time: Timestamp, limit: Int) throws -> [Int64] {
+        try connection.integers("SELECT id FROM campaign WHERE ended_at < \(time) ORDER BY ended_at LIMIT \(limit)")
+    }
+
+    package func request(key: Int64) throws -> CampaignRequest? {
+        try connection.row("SELECT object_id, created_at, body, audience FROM campaign_request WHERE campaign = \(key)")
+        {
+            var request = CampaignRequest(
+                objectId: $0.text(0), createdAt: $0.time(1), body: try $0.json(2).object ?? [:])
+            request.audience = $0.isNull(3) ? nil : FixedAudience(storedForm: try $0.json(3))
+            return request
+        }
+    }
+
+    /// Returns false, and changes nothing, if the audience has been fixed already.
+    package func fix(_ audience: FixedAudience, key: Int64) throws -> Bool {
+        try connection.execute(
+            "UPDATE campaign_request SET audience = \(audience.storedForm) WHERE campaign = \(key) AND audience IS NULL"
+        ) == 1
+    }
+
+    /// Its chunks must be gone first.
+    package func delete(key: Int64) throws {
+        try connection.execute("DELETE FROM feed WHERE campaign = \(key)")
+        try connection.execute("DELETE FROM campaign_request WHERE campaign = \(key)")
+        try connection.execute("DELETE FROM campaign WHERE id = \(key)")
+    }
+
+    private static let changingColumns: SQL = "state, plan_at, ended_at, updated_at, progress"
+
+    private func changingValues(_ campaign: Campaign) -> SQL {
+        var progress: JSONObject = [
+            "tally": campaign.tally.storedForm, "planAt": JSON(campaign.planAt.milliseconds),
+            "pace": JSON(campaign.pace.microseconds), "hasStarted": .bool(campaign.hasStarted),
+            "refusals": .object(campaign.refusals),
+        ]
+        progress["planCursor"] = campaign.planCursor.map(JSON.init)
+        progress["resumedAt"] = campaign.resumedAt.map { JSON($0.milliseconds) }
+        progress["cause"] = campaign.cause.map(JSON.string)
+        progress["delay"] = campaign.delay.map(JSON.string)
+        let planAt = campaign.state.isActive && campaign.planCursor != nil ? campaign.planAt : nil
+        return
+            "\(campaign.state.rawValue), \(planAt), \(campaign.endedAt), \(campaign.updatedAt), \(JSON.object(progress))"
+    }
+
+    private func select(_ condition: SQL) throws -> [Campaign] {
+        try connection.rows("SELECT id, state, ended_at, updated_at, progress FROM campaign WHERE \(condition)") {
+            row in
+            let progress = try row.json(4)
+            var campaign = Campaign(
+                key: row.int64(0), state: Campaign.State(rawValue: row.text(1)) ?? .failed,
+                planAt: progress["planAt"]?.time ?? .epoch, now: row.time(3))
+            campaign.endedAt = row.optionalTime(2)
+            campaign.tally = Tally(storedForm: progress["tally"])
+            campaign.planCursor = progress["planCursor"]?.int64
+            campaign.pace = Pace(microseconds: progress["pace"]?.int64 ?? 0)
+            campaign.hasStarted = progress["hasStarted"] == true
+            campaign.resumedAt = progress["resumedAt"]?.time
+            campaign.cause = progress["cause"]?.string
+            campaign.delay = progress["delay"]?.string
+            campaign.refusals = progress["refusals"]?.object ?? [:]
+            return campaign
+        }
+    }
+}
+
+extension JSON {
+    fileprivate var int64: Int64? { int.map(Int64.init) }
+    fileprivate var time: Timestamp? { int64.map(Timestamp.init(milliseconds:)) }
+}

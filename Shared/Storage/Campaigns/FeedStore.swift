@@ -1,0 +1,79 @@
+import ParseModel
+
+/// A campaign's place in one gateway's queue. It exists while the campaign has devices left to try there.
+///
+/// Taking work from a feed moves it to the back, which is all that fair sharing needs.
+package struct Feed: Sendable {
+    /// The raw values are stored.
+    package enum Priority: Int, Sendable {
+        /// A push to a few devices, which has a window and a connection of its own.
+        case express
+        case urgent, normal
+    }
+
+    package let campaign: Int64
+    package let gateway: GatewayKind
+    package var priority = Priority.normal
+    /// Nil while the campaign is paused.
+    package var dueAt: Timestamp?
+    /// While the gateway is down, the whole feed waits, so that its chunks are not all tried in vain.
+    package var heldUntil = Timestamp.epoch
+    /// How many times in a row it has been held.
+    package var outages = 0
+
+    package init(campaign: Int64, gateway: GatewayKind) { (self.campaign, self.gateway) = (campaign, gateway) }
+}
+
+package struct FeedStore {
+    let connection: any Connection
+
+    package func find(campaign: Int64) throws -> [Feed] { try select("campaign = \(campaign)") }
+
+    /// The feed that is due first, whether or not its time has come.
+    package func first(gateway: GatewayKind, priority: Feed.Priority) throws -> Feed? {
+        try select(
+            "gateway = \(gateway.rawValue) AND priority = \(priority.rawValue) AND due_at IS NOT NULL ORDER BY due_at LIMIT 1"
+        ).first
+    }
+
+    package func save(_ feed: Feed) throws {
+        try connection.execute(
+            """
+            INSERT INTO feed VALUES (\(feed.campaign), \(feed.gateway.rawValue), \(feed.priority.rawValue), \(feed.dueAt),
+                \(feed.heldUntil), \(feed.outages))
+            ON CONFLICT (campaign, gateway) DO UPDATE SET priority = excluded.priority, due_at = excluded.due_at,
+                held_until = excluded.held_until, outages = excluded.outages
+            """)
+    }
+
+    package func delete(_ feed: Feed) throws {
+        try connection.execute(
+            "DELETE FROM feed WHERE campaign = \(feed.campaign) AND gateway = \(feed.gateway.rawValue)")
+    }
+
+    /// The pace of all campaigns together on a gateway that has a quota.
+    package func pace(of gateway: GatewayKind) throws -> Pace {
+        Pace(
+            microseconds: try connection.integer("SELECT next_at FROM gateway_pace WHERE gateway = \(gateway.rawValue)")
+                ?? 0)
+    }
+
+    package func save(_ pace: Pace, of gateway: GatewayKind) throws {
+        try connection.execute(
+            """
+            INSERT INTO gateway_pace VALUES (\(gateway.rawValue), \(pace.microseconds))
+            ON CONFLICT (gateway) DO UPDATE SET next_at = excluded.next_at
+            """)
+    }
+
+    private func select(_ condition: SQL) throws -> [Feed] {
+        try connection.rows(
+            "SELECT campaign, gateway, priority, due_at, held_until, outages FROM feed WHERE \(condition)"
+        ) {
+            var feed = Feed(campaign: $0.int64(0), gateway: GatewayKind(rawValue: $0.int(1)) ?? .apns)
+            feed.priority = Feed.Priority(rawValue: $0.int(2)) ?? .normal
+            (feed.dueAt, feed.heldUntil, feed.outages) = ($0.optionalTime(3), $0.time(4), $0.int(5))
+            return feed
+        }
+    }
+}

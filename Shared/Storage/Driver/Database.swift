@@ -1,0 +1,90 @@
+import ParseModel
+
+/// What the stores need from a database. Each body runs in a transaction, on a thread that may block.
+protocol Database: Sendable {
+    /// `body` sees one consistent state.
+    func read<Value: Sendable>(_ body: @escaping @Sendable (any Connection) throws -> Value) async throws -> Value
+
+    /// Returns once the changes are on disk. If `body` throws, they are undone.
+    ///
+    /// A driver may run `body` again after a conflict, so it must have no effect outside the database.
+    func write<Value: Sendable>(_ body: @escaping @Sendable (any Connection) throws -> Value) async throws -> Value
+
+    /// Finishes what is queued, and refuses anything later.
+    func close() async
+}
+
+protocol Connection: AnyObject {
+    var dialect: Dialect { get }
+
+    /// The database's clock, by which leases are kept so that hosts need not agree on the time.
+    var now: Timestamp { get }
+
+    /// Returns the number of rows changed.
+    @discardableResult
+    func execute(_ sql: SQL) throws -> Int
+
+    /// The row is valid only inside `decode`, which must not use the connection.
+    func rows<Value>(_ sql: SQL, _ decode: (any Row) throws -> Value) throws -> [Value]
+}
+
+extension Connection {
+    func row<Value>(_ sql: SQL, _ decode: (any Row) throws -> Value) throws -> Value? { try rows(sql, decode).first }
+
+    func integers(_ sql: SQL) throws -> [Int64] { try rows(sql) { $0.int64(0) } }
+
+    /// The one value that `sql` selects; nil for no row or NULL.
+    func integer(_ sql: SQL) throws -> Int64? { try row(sql) { $0.isNull(0) ? nil : $0.int64(0) } ?? nil }
+
+    func time(_ sql: SQL) throws -> Timestamp? { try integer(sql).map(Timestamp.init(milliseconds:)) }
+
+    /// Runs an `INSERT`, and returns the new row's `id`.
+    func insert(_ sql: SQL) throws -> Int64 {
+        guard let id = try integer("\(sql) RETURNING id") else { throw StorageError(.failed, "An insert gave no id.") }
+        return id
+    }
+}
+
+protocol Row {
+    func isNull(_ column: Int) -> Bool
+    func int64(_ column: Int) -> Int64
+    func bytes(_ column: Int) -> [UInt8]
+    func text(_ column: Int) -> String
+}
+
+extension Row {
+    func int(_ column: Int) -> Int { Int(clamping: int64(column)) }
+    func time(_ column: Int) -> Timestamp { Timestamp(milliseconds: int64(column)) }
+    func optionalTime(_ column: Int) -> Timestamp? { isNull(column) ? nil : time(column) }
+    func optionalText(_ column: Int) -> String? { isNull(column) ? nil : text(column) }
+
+    func json(_ column: Int) throws -> JSON {
+        do {
+            return try JSON(parsing: bytes(column))
+        } catch {
+            throw StorageError(.failed, "A stored value is damaged: \(error).")
+        }
+    }
+}
+
+/// The few words in which databases differ.
+struct Dialect {
+    /// A primary key that counts up and is never used twice, since chunks refer to rows that may be deleted.
+    let serialKey: SQL
+    let bytes: SQL
+    /// Follows a table that is nothing but its primary key.
+    let keyOnlyTable: SQL
+}
+
+package struct StorageError: Error, CustomStringConvertible {
+    package enum Kind: Sendable {
+        /// Overloaded, locked, full or failing to write: nothing was changed, and a later try may work.
+        case unavailable
+        case failed
+    }
+
+    package let kind: Kind
+    package let description: String
+
+    init(_ kind: Kind, _ description: String) { (self.kind, self.description) = (kind, description) }
+}

@@ -1,0 +1,101 @@
+import ParseModel
+
+/// Writes installations, keeping their columns and index entries in step with their JSON.
+package struct InstallationStore {
+    let connection: any Connection
+    let schemas: SchemaStore
+
+    private var index: InstallationIndex { InstallationIndex(connection: connection) }
+
+    package func find(installationId: String) throws -> StoredObject? {
+        try select("installation_id = \(installationId)").first
+    }
+
+    /// Several apps on one device can hold the same token.
+    package func find(token: String) throws -> [StoredObject] { try select("token = \(token) ORDER BY id") }
+
+    package func page(after key: Int64, through lastKey: Int64 = .max, limit: Int) throws -> [StoredObject] {
+        try select("id > \(key) AND id <= \(lastKey) ORDER BY id LIMIT \(limit)")
+    }
+
+    package func highestKey() throws -> Int64 { try connection.integer("SELECT max(id) FROM installation") ?? 0 }
+
+    /// Those of the rows that can be sent to, in the order of their keys.
+    package func recipients(keys: [Int64]) throws -> [Recipient] {
+        let sql: SQL = "SELECT \(Recipient.columns) FROM installation WHERE id IN \(list: keys) ORDER BY id"
+        return try connection.rows(sql, Recipient.init).compactMap { $0 }
+    }
+
+    package func insert(_ object: ParseObject) throws {
+        let key = try connection.insert(
+            """
+            INSERT INTO installation (revision, token_saved_at, object_id, created_at, \(Self.identityColumns),
+                \(Self.otherColumns))
+            VALUES (1, \(object.updatedAt), \(object.objectId), \(object.createdAt), \(identityValues(object)),
+                \(otherValues(object)))
+            """)
+        try index.update(key: key, from: [:], to: object.fields, fields: try schemas.current().indexedFields)
+    }
+
+    /// - Parameter savesToken: The device itself has just sent its token, which outweighs older news of its death.
+    package func update(_ stored: StoredObject, to object: ParseObject, savesToken: Bool = false) throws {
+        // Naming an indexed column makes the database rewrite its index entry even if the value is the same.
+        let isSameDevice = ["installationId", "deviceToken", "appIdentifier"].allSatisfy {
+            stored.object.fields[$0] == object.fields[$0]
+        }
+        let identity: SQL = isSameDevice ? "" : ", (\(Self.identityColumns)) = (\(identityValues(object)))"
+        let tokenTime: SQL = savesToken ? ", token_saved_at = \(object.updatedAt)" : ""
+        try connection.execute(
+            """
+            UPDATE installation SET revision = revision + 1, (\(Self.otherColumns)) = (\(otherValues(object)))
+            \(identity) \(tokenTime) WHERE id = \(stored.key)
+            """)
+        let fields = try schemas.current().indexedFields
+        try index.update(key: stored.key, from: stored.object.fields, to: object.fields, fields: fields)
+    }
+
+    package func delete(_ stored: StoredObject) throws {
+        try connection.execute("DELETE FROM installation WHERE id = \(stored.key)")
+        try index.update(
+            key: stored.key, from: stored.object.fields, to: [:], fields: try schemas.current().indexedFields)
+    }
+
+    /// Removes `token` from the row, unless the device has saved it again, or another one, since `deadSince`.
+    ///
+    /// A gateway's report of a dead token can arrive after a reinstall has registered that same token.
+    package func retire(token: String, key: Int64, deadSince: Timestamp) throws {
+        guard let stored = try select("id = \(key) AND token = \(token) AND token_saved_at <= \(deadSince)").first
+        else { return }
+        var object = stored.object
+        object.fields["deviceToken"] = nil
+        object.updatedAt = connection.now
+        try update(stored, to: object)
+    }
+
+    /// The first `limit` channels by name, each with its number of subscribers.
+    package func channels(limit: Int) throws -> [(name: String, subscribers: Int)] {
+        try index.stringCounts(field: "channels", limit: limit)
+    }
+
+    private func select(_ condition: SQL) throws -> [StoredObject] {
+        try connection.rows("SELECT \(StoredObject.columns) FROM installation WHERE \(condition)", StoredObject.init)
+    }
+
+    private static let identityColumns: SQL = "installation_id, token, app_identifier"
+    private static let otherColumns: SQL = "device_type, push_type, locale, time_zone, updated_at, body"
+
+    private func identityValues(_ object: ParseObject) -> SQL {
+        "\(object.text("installationId")), \(object.text("deviceToken")), \(object.text("appIdentifier") ?? "")"
+    }
+
+    private func otherValues(_ object: ParseObject) -> SQL {
+        func type(_ field: String) -> Int? { object.text(field).flatMap(DeviceType.init(name:))?.rawValue }
+        // No real locale or zone is this long, and every push reads them.
+        func short(_ field: String) -> [UInt8]? { object.text(field).map { Array($0.utf8.prefix(64)) } }
+        let (deviceType, pushType) = (type("deviceType"), type("pushType"))
+        return """
+            \(deviceType ?? pushType), \(pushType ?? deviceType), \(short("localeIdentifier")), \(short("timeZone")),
+            \(object.updatedAt), \(JSON.object(object.fields))
+            """
+    }
+}

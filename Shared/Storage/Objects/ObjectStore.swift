@@ -1,0 +1,93 @@
+import ParseModel
+
+/// A Parse object with the key of its row. Keys count up and are never reused.
+package struct StoredObject: Sendable {
+    package let key: Int64
+    package var object: ParseObject
+
+    static let columns: SQL = "id, object_id, created_at, updated_at, body"
+}
+
+extension StoredObject {
+    init(row: any Row) throws {
+        key = row.int64(0)
+        let fields = try row.json(4).object ?? [:]
+        object = ParseObject(objectId: row.text(1), createdAt: row.time(2), updatedAt: row.time(3), fields: fields)
+    }
+}
+
+/// The rows of one class. Installations are read here, but written through `InstallationStore`.
+package struct ObjectStore {
+    let parseClass: ParseClass
+    let tables: PushTables
+
+    private var connection: any Connection { tables.connection }
+
+    var table: SQL {
+        switch parseClass {
+        case .installation: "installation"
+        case .audience: "audience"
+        case .pushStatus: "push_status"
+        }
+    }
+
+    package func find(objectId: String) throws -> StoredObject? { try select("object_id = \(objectId)").first }
+
+    /// Those of the rows that still exist, in the order of their keys.
+    package func find(keys: [Int64]) throws -> [StoredObject] {
+        keys.isEmpty ? [] : try select("id IN \(list: keys) ORDER BY id")
+    }
+
+    package func key(objectId: String) throws -> Int64? {
+        try connection.integer("SELECT id FROM \(table) WHERE object_id = \(objectId)")
+    }
+
+    package func firstKey(createdFrom time: Timestamp) throws -> Int64? {
+        try connection.integer("SELECT id FROM \(table) WHERE created_at >= \(time) ORDER BY created_at, id LIMIT 1")
+    }
+
+    package func count() throws -> Int { Int(try connection.integer("SELECT count(*) FROM \(table)") ?? 0) }
+
+    /// Returns the new row's key.
+    @discardableResult
+    package func insert(_ object: ParseObject) throws -> Int64 {
+        precondition(parseClass != .installation)
+        return try connection.insert(
+            """
+            INSERT INTO \(table) (object_id, created_at, updated_at, body)
+            VALUES (\(object.objectId), \(object.createdAt), \(object.updatedAt), \(JSON.object(object.fields)))
+            """)
+    }
+
+    /// Applies `change` to the fields as they are stored, which for a push status lack its live totals.
+    package func edit<Value>(key: Int64, at time: Timestamp, _ change: (inout JSONObject) throws -> Value) throws
+        -> Value
+    {
+        precondition(parseClass != .installation)
+        var fields = try connection.row("SELECT body FROM \(table) WHERE id = \(key)") { try $0.json(0) }?.object ?? [:]
+        let value = try change(&fields)
+        try connection.execute(
+            "UPDATE \(table) SET body = \(JSON.object(fields)), updated_at = \(time) WHERE id = \(key)")
+        return value
+    }
+
+    package func delete(key: Int64) throws {
+        precondition(parseClass != .installation)
+        try connection.execute("DELETE FROM \(table) WHERE id = \(key)")
+    }
+
+    func select(_ condition: SQL) throws -> [StoredObject] {
+        let rows = try connection.rows(
+            "SELECT \(StoredObject.columns) FROM \(table) WHERE \(condition)", StoredObject.init)
+        return parseClass == .pushStatus ? try rows.map(withProgress) : rows
+    }
+
+    /// A status row stores what never changes; its state and totals come from the campaign as it is now.
+    private func withProgress(_ status: StoredObject) throws -> StoredObject {
+        guard let campaign = try tables.campaigns.find(key: status.key) else { return status }
+        var status = status
+        status.object.fields = campaign.statusFields.merging(status.object.fields)
+        status.object.updatedAt = max(status.object.updatedAt, campaign.updatedAt)
+        return status
+    }
+}

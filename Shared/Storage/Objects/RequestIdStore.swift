@@ -1,0 +1,47 @@
+import Cryptography
+import ParseModel
+
+/// Request ids and idempotency keys that were seen lately. They are kept as hashes, so all have one size.
+package struct RequestIdStore {
+    package enum Kind: String, Sendable {
+        case requestId, idempotencyKey
+
+        fileprivate var lifetime: Duration { self == .requestId ? .seconds(300) : .seconds(24 * 3600) }
+    }
+
+    let connection: any Connection
+
+    /// Returns false, and changes nothing, if the id is already claimed.
+    @discardableResult
+    package func claim(_ id: String, as kind: Kind, note: JSON = .null) throws -> Bool {
+        let now = connection.now
+        let changed = try connection.execute(
+            """
+            INSERT INTO request_id VALUES (\(digest(id, kind)), \(now + kind.lifetime), \(note))
+            ON CONFLICT (digest) DO UPDATE SET expires_at = excluded.expires_at, note = excluded.note
+            WHERE request_id.expires_at <= \(now)
+            """)
+        return changed == 1
+    }
+
+    /// What was noted with the claim, while it lasts.
+    package func note(for id: String, as kind: Kind) throws -> JSON? {
+        let sql: SQL =
+            "SELECT note FROM request_id WHERE digest = \(digest(id, kind)) AND expires_at > \(connection.now)"
+        return try connection.row(sql) { try $0.json(0) }
+    }
+
+    /// Removes up to `limit` expired ids, and returns whether any may be left.
+    package func removeExpired(limit: Int) throws -> Bool {
+        let removed = try connection.execute(
+            """
+            DELETE FROM request_id WHERE digest IN (
+                SELECT digest FROM request_id WHERE expires_at <= \(connection.now) LIMIT \(limit))
+            """)
+        return removed == limit
+    }
+
+    private func digest(_ id: String, _ kind: Kind) -> [UInt8] {
+        Array(Digest.sha256(Array("\(kind.rawValue) \(id)".utf8)).prefix(16))
+    }
+}

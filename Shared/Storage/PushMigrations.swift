@@ -1,0 +1,88 @@
+extension Migration {
+    /// Times are milliseconds since 1970. `docs/architecture.md` describes the tables.
+    static let push = [
+        Migration(name: "0001_installations") { sql in
+            [
+                // The columns before `body` repeat what sending needs from it, so that a push parses no JSON.
+                """
+                CREATE TABLE installation (
+                    id \(sql.serialKey), revision BIGINT NOT NULL,
+                    token \(sql.bytes), app_identifier \(sql.bytes) NOT NULL,
+                    device_type BIGINT, push_type BIGINT, locale \(sql.bytes), time_zone \(sql.bytes),
+                    token_saved_at BIGINT NOT NULL, installation_id \(sql.bytes), object_id \(sql.bytes) NOT NULL,
+                    created_at BIGINT NOT NULL, updated_at BIGINT NOT NULL, body \(sql.bytes) NOT NULL)
+                """,
+                "CREATE UNIQUE INDEX installation_by_object_id ON installation (object_id)",
+                "CREATE UNIQUE INDEX installation_by_installation_id ON installation (installation_id)",
+                "CREATE UNIQUE INDEX installation_by_token ON installation (token, app_identifier)",
+                "CREATE INDEX installation_by_creation ON installation (created_at, id)",
+                """
+                CREATE TABLE installation_index (
+                    field \(sql.bytes) NOT NULL, value \(sql.bytes) NOT NULL, installation BIGINT NOT NULL,
+                    PRIMARY KEY (field, value, installation)) \(sql.keyOnlyTable)
+                """,
+                """
+                CREATE TABLE class_schema (
+                    class \(sql.bytes) PRIMARY KEY, generation BIGINT NOT NULL, body \(sql.bytes) NOT NULL)
+                """,
+                """
+                CREATE TABLE audience (
+                    id \(sql.serialKey), object_id \(sql.bytes) NOT NULL UNIQUE,
+                    created_at BIGINT NOT NULL, updated_at BIGINT NOT NULL, body \(sql.bytes) NOT NULL)
+                """,
+                """
+                CREATE TABLE request_id (
+                    digest \(sql.bytes) PRIMARY KEY, expires_at BIGINT NOT NULL, note \(sql.bytes) NOT NULL
+                ) \(sql.keyOnlyTable)
+                """,
+                "CREATE INDEX request_id_by_expiry ON request_id (expires_at)",
+            ]
+        },
+        Migration(name: "0002_campaigns") { sql in
+            [
+                """
+                CREATE TABLE push_status (
+                    id \(sql.serialKey), object_id \(sql.bytes) NOT NULL UNIQUE,
+                    created_at BIGINT NOT NULL, updated_at BIGINT NOT NULL, body \(sql.bytes) NOT NULL)
+                """,
+                "CREATE INDEX push_status_by_creation ON push_status (created_at, id)",
+                // A campaign has the id of its status row. What is large and seldom changes is in campaign_request.
+                """
+                CREATE TABLE campaign (
+                    id BIGINT PRIMARY KEY, state \(sql.bytes) NOT NULL, supersede_key \(sql.bytes),
+                    plan_at BIGINT, ended_at BIGINT, updated_at BIGINT NOT NULL, progress \(sql.bytes) NOT NULL)
+                """,
+                "CREATE INDEX campaign_by_state ON campaign (state, id)",
+                "CREATE INDEX campaign_to_plan ON campaign (plan_at) WHERE plan_at IS NOT NULL",
+                "CREATE INDEX campaign_by_end ON campaign (ended_at) WHERE ended_at IS NOT NULL",
+                "CREATE INDEX campaign_to_supersede ON campaign (supersede_key) WHERE supersede_key IS NOT NULL",
+                """
+                CREATE TABLE campaign_request (
+                    campaign BIGINT PRIMARY KEY, object_id \(sql.bytes) NOT NULL, created_at BIGINT NOT NULL,
+                    body \(sql.bytes) NOT NULL, audience \(sql.bytes))
+                """,
+                """
+                CREATE TABLE chunk (
+                    id \(sql.serialKey), campaign BIGINT NOT NULL, gateway BIGINT NOT NULL,
+                    due_at BIGINT, is_leased BIGINT NOT NULL, fence BIGINT NOT NULL, slots \(sql.bytes) NOT NULL)
+                """,
+                "CREATE INDEX chunk_by_campaign ON chunk (campaign, id)",
+                "CREATE INDEX chunk_due ON chunk (campaign, gateway, due_at, id) WHERE due_at IS NOT NULL",
+                """
+                CREATE TABLE chunk_range (
+                    scale BIGINT NOT NULL, first_key BIGINT NOT NULL, chunk BIGINT NOT NULL,
+                    last_key BIGINT NOT NULL, campaign BIGINT NOT NULL,
+                    PRIMARY KEY (scale, first_key, chunk)) \(sql.keyOnlyTable)
+                """,
+                """
+                CREATE TABLE feed (
+                    campaign BIGINT NOT NULL, gateway BIGINT NOT NULL, priority BIGINT NOT NULL, due_at BIGINT,
+                    held_until BIGINT NOT NULL, outages BIGINT NOT NULL, PRIMARY KEY (campaign, gateway)
+                ) \(sql.keyOnlyTable)
+                """,
+                "CREATE INDEX feed_due ON feed (gateway, priority, due_at) WHERE due_at IS NOT NULL",
+                "CREATE TABLE gateway_pace (gateway BIGINT PRIMARY KEY, next_at BIGINT NOT NULL)",
+            ]
+        },
+    ]
+}

@@ -1,0 +1,103 @@
+import CSQLite
+import ParseModel
+
+/// One open SQLite handle, with its prepared statements.
+final class SQLiteConnection: Connection, @unchecked Sendable {  // Handed once to the one thread that uses it.
+    private static let librarySetUp = sqlite3_disable_memory_statistics()
+
+    private let handle: OpaquePointer
+    private let path: String
+    private var statements: [String: Statement] = [:]
+
+    let dialect = Dialect(serialKey: "INTEGER PRIMARY KEY AUTOINCREMENT", bytes: "BLOB", keyOnlyTable: "WITHOUT ROWID")
+    var now: Timestamp { .now }
+
+    /// SQLite ends a transaction by itself on some errors, a full disk among them.
+    var isInTransaction: Bool { sqlite3_get_autocommit(handle) == 0 }
+
+    init(path: String, settings: [SQL]) throws {
+        _ = Self.librarySetUp
+        var opened: OpaquePointer?
+        let status = sqlite3_open_v2(
+            path, &opened, SQLITE_OPEN_READWRITE | SQLITE_OPEN_CREATE | SQLITE_OPEN_NOMUTEX, nil)
+        guard status == SQLITE_OK, let handle = opened else {
+            sqlite3_close_v2(opened)  // A failed open can still allocate a handle.
+            throw StorageError(.failed, "Cannot open \(path): \(String(cString: sqlite3_errstr(status))).")
+        }
+        (self.handle, self.path) = (handle, path)
+        sqlite3_busy_timeout(handle, 5000)
+        for setting in settings { try execute(setting) }
+    }
+
+    deinit {
+        statements = [:]
+        sqlite3_close_v2(handle)
+    }
+
+    @discardableResult
+    func execute(_ sql: SQL) throws -> Int {
+        _ = try rows(sql) { _ in }
+        return Int(sqlite3_changes(handle))
+    }
+
+    func rows<Value>(_ sql: SQL, _ decode: (any Row) throws -> Value) throws -> [Value] {
+        let statement = try prepared(sql.text)
+        defer { sqlite3_reset(statement.handle) }
+        for (offset, value) in sql.values.enumerated() {
+            guard statement.bind(value, at: Int32(offset + 1)) == SQLITE_OK else { throw lastError }
+        }
+        var values: [Value] = []
+        while true {
+            switch sqlite3_step(statement.handle) {
+            case SQLITE_ROW: values.append(try decode(statement))
+            case SQLITE_DONE: return values
+            default: throw lastError
+            }
+        }
+    }
+
+    /// The cache stays small because every text comes from literals in this module.
+    private func prepared(_ text: String) throws -> Statement {
+        if let statement = statements[text] { return statement }
+        var prepared: OpaquePointer?
+        let status = sqlite3_prepare_v3(handle, text, -1, UInt32(SQLITE_PREPARE_PERSISTENT), &prepared, nil)
+        guard status == SQLITE_OK, let prepared else { throw lastError }
+        let statement = Statement(handle: prepared)
+        statements[text] = statement
+        return statement
+    }
+
+    private var lastError: StorageError {
+        let passing = [
+            SQLITE_BUSY, SQLITE_LOCKED, SQLITE_FULL, SQLITE_IOERR, SQLITE_NOMEM, SQLITE_CANTOPEN, SQLITE_READONLY,
+        ]
+        let kind: StorageError.Kind = passing.contains(sqlite3_errcode(handle)) ? .unavailable : .failed
+        return StorageError(kind, "\(path): \(String(cString: sqlite3_errmsg(handle))).")
+    }
+}
+
+private final class Statement: Row {
+    let handle: OpaquePointer
+
+    init(handle: OpaquePointer) { self.handle = handle }
+
+    deinit { sqlite3_finalize(handle) }
+
+    func bind(_ value: SQLValue, at position: Int32) -> Int32 {
+        switch value {
+        case .null: sqlite3_bind_null(handle, position)
+        case .integer(let integer): sqlite3_bind_int64(handle, position, integer)
+        case .bytes(let bytes): sqlite3_bind_blob_copy(handle, position, bytes, bytes.count)
+        }
+    }
+
+    func isNull(_ column: Int) -> Bool { sqlite3_column_type(handle, Int32(column)) == SQLITE_NULL }
+    func int64(_ column: Int) -> Int64 { sqlite3_column_int64(handle, Int32(column)) }
+    func bytes(_ column: Int) -> [UInt8] { Array(buffer(column)) }
+    func text(_ column: Int) -> String { String(decoding: buffer(column), as: UTF8.self) }
+
+    private func buffer(_ column: Int) -> UnsafeRawBufferPointer {
+        let start = sqlite3_column_blob(handle, Int32(column))
+        return UnsafeRawBufferPointer(start: start, count: Int(sqlite3_column_bytes(handle, Int32(column))))
+    }
+}

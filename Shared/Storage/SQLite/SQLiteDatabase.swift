@@ -1,0 +1,119 @@
+import Platform
+
+/// One SQLite file: a few reading threads, and one writing thread that commits many writes at a time.
+final class SQLiteDatabase: Database {
+    private static let readerCount = 4
+    private static let queueCapacity = 20_000
+    /// A group stops taking writes after this long, which bounds how long its first write waits for the commit.
+    private static let groupTime = Duration.milliseconds(10)
+
+    private static let commonSettings: [SQL] = ["PRAGMA temp_store = MEMORY", "PRAGMA mmap_size = 1073741824"]
+    private static let readerSettings: [SQL] = commonSettings + ["PRAGMA query_only = ON"]
+    private static let writerSettings: [SQL] =
+        commonSettings + [
+            "PRAGMA journal_mode = WAL",
+            "PRAGMA synchronous = FULL",  // A reply means that the write survives a power cut.
+            "PRAGMA cache_size = -16384",
+            "PRAGMA wal_autocheckpoint = 4000",
+            "PRAGMA journal_size_limit = 33554432",
+        ]
+
+    private let reads = JobQueue<Job>(capacity: queueCapacity)
+    private let writes = JobQueue<Job>(capacity: queueCapacity)
+    private let threads: [BlockingThread]
+
+    init(path: String) throws {
+        let writer = try SQLiteConnection(path: path, settings: Self.writerSettings)
+        let readers = try (0..<Self.readerCount).map { _ in
+            try SQLiteConnection(path: path, settings: Self.readerSettings)
+        }
+        let writing = try BlockingThread { [writes] in
+            while let job = writes.take() { Self.commitGroup(startingWith: job, from: writes, on: writer) }
+        }
+        let reading = try readers.map { [reads] reader in
+            try BlockingThread { while let job = reads.take() { Self.read(job, on: reader) } }
+        }
+        threads = reading + [writing]
+    }
+
+    func read<Value: Sendable>(_ body: @escaping @Sendable (any Connection) throws -> Value) async throws -> Value {
+        try await Job.run(body, in: reads)
+    }
+
+    func write<Value: Sendable>(_ body: @escaping @Sendable (any Connection) throws -> Value) async throws -> Value {
+        try await Job.run(body, in: writes)
+    }
+
+    func close() async {
+        reads.close()
+        writes.close()
+        for thread in threads { await thread.join() }
+    }
+
+    private static func read(_ job: Job, on connection: SQLiteConnection) {
+        do {
+            try connection.execute("BEGIN")
+            defer { _ = try? connection.execute("ROLLBACK") }
+            try job.work(connection)()
+        } catch {
+            job.fail(error)
+        }
+    }
+
+    /// Nobody is answered before `COMMIT`: a full disk undoes savepoints that were already released, and a
+    /// refusal may rest on an earlier write of the same group.
+    private static func commitGroup(startingWith first: Job, from queue: JobQueue<Job>, on connection: SQLiteConnection)
+    {
+        var jobs = [first]
+        do {
+            try connection.execute("BEGIN IMMEDIATE")
+            let deadline = ContinuousClock.now + groupTime
+            var answers = [try runInSavepoint(first, on: connection)]
+            while ContinuousClock.now < deadline, let job = queue.takeIfWaiting() {
+                jobs.append(job)
+                answers.append(try runInSavepoint(job, on: connection))
+            }
+            try connection.execute("COMMIT")
+            for answer in answers { answer() }
+        } catch {
+            _ = try? connection.execute("ROLLBACK")
+            for job in jobs { job.fail(error) }
+        }
+    }
+
+    /// Throws only if the whole group is lost.
+    private static func runInSavepoint(_ job: Job, on connection: SQLiteConnection) throws -> Job.Answer {
+        try connection.execute("SAVEPOINT job")
+        let answer: Job.Answer
+        do {
+            answer = try job.work(connection)
+        } catch  where connection.isInTransaction {
+            try connection.execute("ROLLBACK TO job")
+            answer = { job.fail(error) }
+        }
+        try connection.execute("RELEASE job")
+        return answer
+    }
+}
+
+/// A caller's work, and the means to wake that caller with its result.
+private struct Job: Sendable {
+    typealias Answer = () -> Void
+
+    let work: @Sendable (any Connection) throws -> Answer
+    let fail: @Sendable (any Error) -> Void
+
+    static func run<Value: Sendable>(
+        _ body: @escaping @Sendable (any Connection) throws -> Value, in queue: JobQueue<Job>
+    ) async throws -> Value {
+        try await withCheckedThrowingContinuation { caller in
+            let job = Job(
+                work: { connection in
+                    let value = try body(connection)
+                    return { caller.resume(returning: value) }
+                },
+                fail: { caller.resume(throwing: $0) })
+            if !queue.offer(job) { job.fail(StorageError(.unavailable, "The database has too much work waiting.")) }
+        }
+    }
+}

@@ -1,0 +1,114 @@
+import ParseModel
+
+/// One request's search. It reads short pages, so a slow one neither blocks other readers nor grows the log.
+package struct Search: Sendable {
+    private static let objectPage = 256
+    private static let keyPage = 1024
+
+    private let storage: PushStorage
+    private let seconds: Int?
+    private let start = ContinuousClock.now
+
+    /// - Parameter seconds: The time after which it gives up; nil for work that nobody waits on.
+    package init(_ storage: PushStorage, seconds: Int?) { (self.storage, self.seconds) = (storage, seconds) }
+
+    /// Runs the subqueries, each to its end.
+    package func answers(for constraints: Where) async throws -> [[JSON]] {
+        var answers: [[JSON]] = []
+        for subquery in constraints.subqueries {
+            var values: Set<JSON> = []
+            try await forEachObject(of: subquery.parseClass, matching: try await filter(for: subquery.constraints)) {
+                values.formUnion(subquery.values(in: $0.object))
+            }
+            answers.append(Array(values))
+        }
+        return answers
+    }
+
+    package func filter(for constraints: Where) async throws -> Filter {
+        constraints.filter(answers: try await answers(for: constraints))
+    }
+
+    package func count(_ parseClass: ParseClass, matching filter: Filter) async throws -> Int {
+        guard !filter.conjuncts.isEmpty else { return try await storage.read { try $0.objects(parseClass).count() } }
+        var (scan, count) = (try await scan(parseClass, filter), 0)
+        while !scan.isFinished { count += try await step(&scan) { try $0.nextKeys(in: $1, limit: Self.keyPage) }.count }
+        return count
+    }
+
+    /// The keys of the first `limit` matches.
+    package func keys(of parseClass: ParseClass, matching filter: Filter, ordering: Ordering, limit: Int) async throws
+        -> [Int64]
+    {
+        var scan = try await scan(parseClass, filter)
+        var keys: [Int64] = []
+        if ordering.keys.isEmpty {
+            while keys.count < limit, !scan.isFinished {
+                keys += try await step(&scan) { try $0.nextKeys(in: $1, limit: Self.objectPage) }
+            }
+        } else if !scan.usesIndex, var sorted = SortedScan(parseClass, matching: filter, ordering: ordering) {
+            while keys.count < limit, !sorted.isFinished {
+                keys += try await step(&sorted) { try $0.nextKeys(in: $1, limit: Self.objectPage) }
+            }
+        } else {
+            keys = try await sortedKeys(&scan, ordering: ordering, limit: limit)
+        }
+        return Array(keys.prefix(limit))
+    }
+
+    package func forEachObject(of parseClass: ParseClass, matching filter: Filter, _ visit: (StoredObject) -> Void)
+        async throws
+    {
+        var scan = try await scan(parseClass, filter)
+        while !scan.isFinished {
+            for stored in try await step(&scan, { try $0.nextObjects(in: $1, limit: Self.objectPage) }) {
+                visit(stored)
+            }
+        }
+    }
+
+    package func forEachRecipient(matching filter: Filter, _ visit: (Recipient) -> Void) async throws {
+        var scan = try await scan(.installation, filter)
+        while !scan.isFinished {
+            let page = try await step(&scan) { scan, tables in
+                try tables.installations.recipients(keys: try scan.nextKeys(in: tables, limit: Self.keyPage))
+            }
+            for recipient in page { visit(recipient) }
+        }
+    }
+
+    /// Keeps only the leading rows' sort values as it goes, so memory follows `limit` and not the table.
+    private func sortedKeys(_ scan: inout KeyScan, ordering: Ordering, limit: Int) async throws -> [Int64] {
+        var leaders: [(key: Int64, values: [JSON])] = []
+        while !scan.isFinished {
+            leaders += try await step(&scan) { scan, tables in
+                try scan.nextObjects(in: tables, limit: Self.objectPage).map {
+                    ($0.key, ordering.sortValues(of: $0.object))
+                }
+            }
+            guard scan.isFinished || leaders.count / 2 > max(limit, Self.keyPage) else { continue }
+            leaders = Array(leaders.sorted { ordering.sorts($0.values, before: $1.values) }.prefix(limit))
+        }
+        return leaders.map(\.key)
+    }
+
+    private func scan(_ parseClass: ParseClass, _ filter: Filter) async throws -> KeyScan {
+        try await storage.read { try KeyScan(parseClass, matching: filter, in: $0) }
+    }
+
+    /// Advances a scan by one page, in a transaction of its own.
+    private func step<Scan: Sendable, Page: Sendable>(
+        _ scan: inout Scan, _ advance: @escaping @Sendable (inout Scan, PushTables) throws -> Page
+    ) async throws -> Page {
+        try Task.checkCancellation()
+        if let seconds, ContinuousClock.now - start > .seconds(seconds) {
+            throw ParseError.pastLimit("The query's time in seconds", seconds, "querySeconds")
+        }
+        let page: Page
+        (page, scan) = try await storage.read { [scan] tables in
+            var scan = scan
+            return (try advance(&scan, tables), scan)
+        }
+        return page
+    }
+}

@@ -1,0 +1,41 @@
+import ParseModel
+
+/// Walks rows in the order of `createdAt` or `objectId`, so that the first page of a long list needs no full scan.
+struct SortedScan: Sendable {
+    private let parseClass: ParseClass
+    private let filter: Filter
+    private let isByCreation: Bool
+    private let isDescending: Bool
+    /// The sort value and key after which to go on.
+    private var position: (value: SQLValue, key: Int64)?
+
+    private(set) var isFinished = false
+
+    /// Nil if no index has that order.
+    init?(_ parseClass: ParseClass, matching filter: Filter, ordering: Ordering) {
+        guard ordering.keys.count == 1, let key = ordering.keys.first, case let field = key.path.description,
+            field == "createdAt" || field == "objectId"
+        else { return nil }
+        (self.parseClass, self.filter, isByCreation, isDescending) = (
+            parseClass, filter, field == "createdAt", key.isDescending
+        )
+        // Callers page with a bound on the sort field, so the walk starts there.
+        let starts: [Comparison] = isDescending ? [.less, .lessOrEqual] : [.greater, .greaterOrEqual]
+        for case .field(let path, .compares(let comparison, let bound), _) in filter.conjuncts
+        where path.description == field && starts.contains(comparison) {
+            let value = isByCreation ? bound.date?.sqlValue : bound.string?.sqlValue
+            position = value.map { ($0, isDescending ? .max : 0) }
+        }
+    }
+
+    mutating func nextKeys(in tables: PushTables, limit: Int) throws -> [Int64] {
+        let column: SQL = isByCreation ? "created_at" : "object_id"
+        let (beyond, direction): (SQL, SQL) = isDescending ? ("<", "DESC") : (">", "ASC")
+        let condition: SQL = position.map { "(\(column), id) \(beyond) (\($0.value), \($0.key))" } ?? "TRUE"
+        let page = try tables.objects(parseClass)
+            .select("\(condition) ORDER BY \(column) \(direction), id \(direction) LIMIT \(limit)")
+        position = page.last.map { (isByCreation ? $0.object.createdAt.sqlValue : $0.object.objectId.sqlValue, $0.key) }
+        isFinished = page.count < limit
+        return try page.filter { try filter.matches($0.object) }.map(\.key)
+    }
+}
