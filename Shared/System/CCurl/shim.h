@@ -24,6 +24,11 @@ static inline void curl_easy_on_data(CURL *easy, curl_write_callback callback, v
     curl_easy_setopt(easy, CURLOPT_WRITEDATA, context);
 }
 
+static inline void curl_easy_on_header(CURL *easy, curl_write_callback callback, void *context) {
+    curl_easy_setopt(easy, CURLOPT_HEADERFUNCTION, callback);
+    curl_easy_setopt(easy, CURLOPT_HEADERDATA, context);
+}
+
 static inline void curl_easy_on_request(CURL *easy, curl_prereq_callback callback, void *context) {
     curl_easy_setopt(easy, CURLOPT_PREREQFUNCTION, callback);
     curl_easy_setopt(easy, CURLOPT_PREREQDATA, context);

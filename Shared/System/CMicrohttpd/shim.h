@@ -1,8 +1,11 @@
 #include <microhttpd.h>
 
-// MHD_YES and MHD_NO are also macros in some versions, which hides them from Swift.
+// Swift does not see these constants under their own names.
 static const enum MHD_Result MHD_RESULT_YES = MHD_YES;
 static const enum MHD_Result MHD_RESULT_NO = MHD_NO;
+static const enum MHD_ValueKind MHD_KIND_HEADER = MHD_HEADER_KIND;
+static const enum MHD_ResponseMemoryMode MHD_MEMORY_COPY = MHD_RESPMEM_MUST_COPY;
+static const enum MHD_ConnectionNotificationCode MHD_CONNECTION_STARTED = MHD_CONNECTION_NOTIFY_STARTED;
 
 struct MHD_ServerOptions {
     int listener;

@@ -1,0 +1,102 @@
+import CCurl
+import CurlResetGuard
+import Platform
+
+/// A server, and how to meet it.
+package struct Endpoint: Sendable {
+    /// The scheme, host and port, without a closing slash.
+    package let origin: String
+    /// PEM certificates to trust in place of the system's.
+    package var trustedCertificates: [UInt8]?
+    package var clientIdentity: (certificatePEM: [UInt8], keyPEM: [UInt8])?
+    /// How long a connection may take to open, and a request to be answered once it is on the wire.
+    package var timeout: Duration
+
+    /// Whether answers come with their headers. Collecting them costs time, and gateways need none.
+    let keepsHeaders: Bool
+
+    package init(origin: String, timeout: Duration, keepsHeaders: Bool = false) {
+        (self.origin, self.timeout, self.keepsHeaders) = (origin, timeout, keepsHeaders)
+    }
+}
+
+/// Request headers in curl's form, so that many requests can share them.
+package final class HeaderList: @unchecked Sendable {  // Never changed after `init`.
+    let list: UnsafeMutablePointer<curl_slist>?
+
+    /// The values must be free of line breaks; see `isSafe`.
+    package init(_ headers: [Header]) {
+        // An empty value tells curl to leave out a header that it would add by itself.
+        let lines = headers.map { "\($0.name): \($0.value)" } + ["Accept:", "Expect:"]
+        list = lines.reduce(nil) { curl_slist_append($0, $1) }
+    }
+
+    deinit { curl_slist_free_all(list) }
+
+    package static func isSafe(_ value: String) -> Bool { value.utf8.allSatisfy { $0 >= 0x20 && $0 != 0x7F } }
+}
+
+package struct OutboundRequest: Sendable {
+    let path: String
+    let headers: HeaderList
+    let body: [UInt8]?
+    let permit: SendPermit?
+    let completion: @Sendable (TransferResult) -> Void
+
+    /// - Parameters:
+    ///   - path: Sent as it is, so whatever in it came from outside must have been checked.
+    ///   - body: Makes it a POST.
+    ///   - completion: Called once, on the lane's thread.
+    package init(
+        path: String, headers: HeaderList, body: [UInt8]?, permit: SendPermit? = nil,
+        completion: @escaping @Sendable (TransferResult) -> Void
+    ) {
+        (self.path, self.headers, self.body, self.permit, self.completion) = (path, headers, body, permit, completion)
+    }
+}
+
+/// Leave for queued requests to go out. Its owner can let it lapse, or withdraw it, for all of them at once.
+package final class SendPermit: Sendable {
+    private let end: Locked<ContinuousClock.Instant?>
+
+    package init(until time: ContinuousClock.Instant) { end = Locked(time) }
+
+    /// Does nothing once it has been withdrawn.
+    package func extend(until time: ContinuousClock.Instant) { end.withLock { if $0 != nil { $0 = time } } }
+
+    package func withdraw() { end.withLock { $0 = nil } }
+
+    func isValid(at time: ContinuousClock.Instant) -> Bool { end.current.map { time < $0 } ?? false }
+}
+
+package enum TransferResult: Sendable {
+    /// `retryAfter` is that header, which curl reads in both its forms.
+    case answered(Response, retryAfter: Duration?)
+    case failed(TransferFailure, cause: String)
+    /// Its permit ended while it was queued, so it was never sent.
+    case withdrawn
+}
+
+/// Why there was no answer. Only after `.rejectedTLS` is it certain that the request did not arrive.
+package enum TransferFailure: Sendable {
+    /// The connection ended or stalled while the server was otherwise answering.
+    case interrupted
+    /// Nothing gets through.
+    case unreachable
+    /// This one request was reset or ignored on a connection that works.
+    case streamLost
+    /// One side does not accept the other's certificate.
+    case rejectedTLS
+}
+
+package enum Curl {
+    /// Sets the library up, the first time that it is read.
+    static let isReady: Bool = {
+        curl_reset_guard_start()
+        return curl_start() == CURLE_OK
+    }()
+
+    package static var version: String { String(cString: curl_running_version().pointee.version) }
+
+    package static var speaksHTTP2: Bool { curl_running_version().pointee.features & CURL_VERSION_HTTP2 != 0 }
+}

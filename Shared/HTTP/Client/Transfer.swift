@@ -1,0 +1,154 @@
+import CCurl
+import Glibc
+import ParseModel
+
+/// A curl easy handle. Setting one up is dear, so a lane uses each for many requests in turn.
+final class Transfer {
+    /// Gateways answer in a few hundred bytes, and Belfry's own replies to its commands are not much longer.
+    private static let longestAnswer = 1 << 20
+
+    let handle: UnsafeMutableRawPointer
+    private let origin: String
+    private let errorText = UnsafeMutablePointer<CChar>.allocate(capacity: Int(CURL_ERROR_SIZE))
+    private var headers: [Header] = []
+    private var answer: [UInt8] = []
+
+    private(set) var request: OutboundRequest?
+    /// When the request went on the wire; nil while it waits for a connection or a free stream.
+    private(set) var sentAt: ContinuousClock.Instant?
+
+    init?(endpoint: Endpoint, socket: SocketWatch) {
+        guard let handle = curl_easy_init() else { return nil }
+        (self.handle, origin) = (handle, endpoint.origin)
+        setProtocolOptions(timeout: endpoint.timeout)
+        setCertificates(of: endpoint)
+        socket.attach(to: handle)
+        curl_easy_set_pointer(handle, CURLOPT_ERRORBUFFER, errorText)
+        let context = Unmanaged.passUnretained(self).toOpaque()
+        curl_easy_on_data(handle, Self.receive, context)
+        if endpoint.keepsHeaders { curl_easy_on_header(handle, Self.receiveHeader, context) }
+        curl_easy_on_request(handle, Self.noteSending, context)
+    }
+
+    deinit {
+        curl_easy_cleanup(handle)
+        errorText.deallocate()
+    }
+
+    func load(_ request: OutboundRequest) {
+        (self.request, sentAt, headers, answer, errorText.pointee) = (request, nil, [], [], 0)
+        curl_easy_set_text(handle, CURLOPT_URL, origin + request.path)
+        curl_easy_set_pointer(handle, CURLOPT_HTTPHEADER, request.headers.list)
+        if let body = request.body {
+            curl_easy_set_long(handle, CURLOPT_POSTFIELDSIZE, body.count)
+            curl_easy_set_pointer(handle, CURLOPT_COPYPOSTFIELDS, body)
+        } else {
+            curl_easy_set_long(handle, CURLOPT_HTTPGET, 1)
+        }
+    }
+
+    /// The answer, if a status came. curl can report an error for a request that was in fact answered.
+    var answered: TransferResult? {
+        let status = sentAt == nil ? 0 : curl_easy_status(handle)  // Until it is sent, the status is the last one's.
+        guard status >= 200 else { return nil }
+        let retryAfter = status == 200 ? 0 : curl_easy_retry_after(handle)
+        return .answered(
+            Response(status: status, headers: headers, body: answer),
+            retryAfter: retryAfter > 0 ? .seconds(retryAfter) : nil)
+    }
+
+    func cause(of code: CURLcode) -> String {
+        String(cString: errorText.pointee == 0 ? curl_easy_strerror(code) : UnsafePointer(errorText))
+    }
+
+    func finish(with result: TransferResult) { request.take()?.completion(result) }
+
+    private func setProtocolOptions(timeout: Duration) {
+        curl_easy_allow_http_only(handle)
+        let options: [(CURLoption, Int)] = [
+            (CURLOPT_HTTP_VERSION, Int(CURL_HTTP_VERSION_2TLS)),
+            (CURLOPT_SSLVERSION, Int(CURL_SSLVERSION_TLSv1_2)),
+            (CURLOPT_PIPEWAIT, 1),  // Wait to share the one connection rather than open another.
+            (CURLOPT_PATH_AS_IS, 1),
+            (CURLOPT_NOSIGNAL, 1),
+            (CURLOPT_CONNECTTIMEOUT_MS, Int(timeout.milliseconds)),
+            (CURLOPT_DNS_CACHE_TIMEOUT, 0),  // Apple asks for a fresh look-up for each connection.
+            (CURLOPT_MAXAGE_CONN, 24 * 3600),  // It also asks that connections be kept, even when idle.
+            (CURLOPT_TCP_KEEPALIVE, 1),  // Without traffic, a NAT forgets the connection.
+            (CURLOPT_TCP_KEEPIDLE, 30),
+            (CURLOPT_TCP_KEEPINTVL, 10),
+            (CURLOPT_UPLOAD_BUFFERSIZE, 16 << 10),  // The least that curl takes; there may be a thousand of these.
+        ]
+        for (option, value) in options { curl_easy_set_long(handle, option, value) }
+    }
+
+    private func setCertificates(of endpoint: Endpoint) {
+        if let trusted = endpoint.trustedCertificates {
+            curl_easy_set_blob(handle, CURLOPT_CAINFO_BLOB, trusted, trusted.count)
+            curl_easy_set_text(handle, CURLOPT_CAINFO, nil)
+        }
+        // With a folder of certificates beside the bundle, curl reads the bundle anew for each connection: 45 ms.
+        if endpoint.trustedCertificates != nil || curl_running_version().pointee.cainfo != nil {
+            curl_easy_set_text(handle, CURLOPT_CAPATH, nil)
+        }
+        if let (certificate, key) = endpoint.clientIdentity {
+            curl_easy_set_blob(handle, CURLOPT_SSLCERT_BLOB, certificate, certificate.count)
+            curl_easy_set_blob(handle, CURLOPT_SSLKEY_BLOB, key, key.count)
+        }
+    }
+
+    private static let receive: curl_write_callback = { bytes, _, count, transfer in
+        guard let transfer: Transfer = object(at: transfer), transfer.answer.count < longestAnswer else { return 0 }
+        transfer.answer += UnsafeRawBufferPointer(start: bytes, count: count)
+        return count
+    }
+
+    private static let receiveHeader: curl_write_callback = { bytes, _, count, transfer in
+        let parts = String(decoding: UnsafeRawBufferPointer(start: bytes, count: count), as: UTF8.self).splitBytes(
+            at: ":", maxSplits: 1)
+        if parts.count == 2 {
+            (object(at: transfer) as Transfer?)?.headers.append((parts[0].lowercased(), parts[1].trimmed))
+        }
+        return count
+    }
+
+    private static let noteSending: curl_prereq_callback = { transfer, _, _, _, _ in
+        (object(at: transfer) as Transfer?)?.sentAt = .now
+        return CURL_PREREQFUNC_OK
+    }
+}
+
+/// Keeps track of the socket of a lane's connection.
+final class SocketWatch {
+    private var socket: Int32?
+    /// How many connections have been started.
+    private(set) var openings = 0
+
+    /// curl writes each frame by itself. Holding them back until it is done nearly halves the cost of a request.
+    func corked(_ body: () -> Void) {
+        setCork(1)
+        body()
+        setCork(0)
+    }
+
+    fileprivate func attach(to easy: UnsafeMutableRawPointer) {
+        let opened: curl_sockopt_callback = { watch, socket, _ in
+            guard let watch: SocketWatch = object(at: watch) else { return CURL_SOCKOPT_OK }
+            watch.socket = socket
+            watch.openings += 1
+            return CURL_SOCKOPT_OK
+        }
+        let closing: curl_closesocket_callback = { watch, socket in
+            if let watch: SocketWatch = object(at: watch), watch.socket == socket { watch.socket = nil }
+            return close(socket)
+        }
+        curl_easy_on_socket_open(easy, opened, Unmanaged.passUnretained(self).toOpaque())
+        curl_easy_on_socket_close(easy, closing, Unmanaged.passUnretained(self).toOpaque())
+    }
+
+    private func setCork(_ value: Int32) {
+        guard let socket else { return }
+        var value = value
+        setsockopt(socket, Int32(IPPROTO_TCP), TCP_CORK, &value, socklen_t(MemoryLayout<Int32>.size))
+    }
+}

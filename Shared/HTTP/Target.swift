@@ -1,0 +1,52 @@
+import ParseModel
+
+/// A request's path and query, decoded and normalised once, before anything routes by them.
+package struct Target: Sendable {
+    /// Without empty segments, and with `.` and `..` resolved.
+    package let segments: [String]
+    package let query: [(name: String, value: String)]
+
+    package init(_ bytes: [UInt8]) throws(ParseError) {
+        let queryStart = bytes.firstIndex(of: UInt8(ascii: "?")) ?? bytes.endIndex
+        var segments: [String] = []
+        for part in bytes[..<queryStart].split(separator: UInt8(ascii: "/")) {
+            switch try Self.decode(part, plusIsSpace: false) {
+            case ".": break
+            case "..": _ = segments.popLast()
+            case let segment: segments.append(segment)
+            }
+        }
+        self.segments = segments
+        query = try Self.formFields(bytes[queryStart...].dropFirst())
+    }
+
+    /// Reads `application/x-www-form-urlencoded` text.
+    package static func formFields(_ bytes: ArraySlice<UInt8>) throws(ParseError) -> [(name: String, value: String)] {
+        try bytes.split(separator: UInt8(ascii: "&"), maxSplits: 10_000).map { field throws(ParseError) in
+            let equals = field.firstIndex(of: UInt8(ascii: "=")) ?? field.endIndex
+            return (
+                try decode(field[..<equals], plusIsSpace: true),
+                try decode(field[equals...].dropFirst(), plusIsSpace: true)
+            )
+        }
+    }
+
+    /// A `%` without two hex digits after it stands for itself.
+    private static func decode(_ encoded: ArraySlice<UInt8>, plusIsSpace: Bool) throws(ParseError) -> String {
+        var rest = encoded
+        var decoded: [UInt8] = []
+        decoded.reserveCapacity(encoded.count)
+        while let byte = rest.popFirst() {
+            if byte == UInt8(ascii: "%"), let high = rest.first?.hexValue, let low = rest.dropFirst().first?.hexValue {
+                decoded.append(high << 4 | low)
+                rest = rest.dropFirst(2)
+            } else {
+                decoded.append(plusIsSpace && byte == UInt8(ascii: "+") ? UInt8(ascii: " ") : byte)
+            }
+        }
+        guard let text = String(validating: decoded, as: UTF8.self) else {
+            throw ParseError(.invalidJSON, "The URL or form is not valid UTF-8.")
+        }
+        return text
+    }
+}

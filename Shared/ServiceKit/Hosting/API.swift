@@ -1,0 +1,113 @@
+import HTTP
+import ParseModel
+import Storage
+
+/// The way from an HTTP request to a route: probes, the mount point, limits, keys, and the headers of every reply.
+struct API: Responder {
+    private static let commonHeaders: [Header] = [
+        ("Content-Type", "application/json; charset=utf-8"),
+        ("Access-Control-Allow-Origin", "*"),
+        ("Access-Control-Allow-Methods", "GET,PUT,POST,DELETE,OPTIONS"),
+        (
+            "Access-Control-Allow-Headers",
+            "X-Parse-Master-Key, X-Parse-REST-API-Key, X-Parse-Javascript-Key, X-Parse-Application-Id, "
+                + "X-Parse-Client-Version, X-Parse-Session-Token, X-Requested-With, X-Parse-Revocable-Session, "
+                + "X-Parse-Request-Id, Content-Type, Pragma, Cache-Control"
+        ),
+        // The JavaScript SDK splits this at a comma and a space, and hides a header that is not listed.
+        ("Access-Control-Expose-Headers", "X-Parse-Job-Status-Id, X-Parse-Push-Status-Id"),
+    ]
+    private static let healthy = Response(["status": "ok"])
+
+    private let settings: Settings
+    private let routes: RouteTable
+    private let storage: PushStorage
+    private let rateLimiter: RateLimiter?
+
+    init(settings: Settings, routes: [Route], storage: PushStorage) {
+        (self.settings, self.routes, self.storage) = (settings, RouteTable(routes), storage)
+        rateLimiter = settings.rateLimit.map(RateLimiter.init)
+    }
+
+    func respond(to request: Request) async -> Response {
+        var response: Response
+        do {
+            response = try await answer(request)
+            response.headers += Self.commonHeaders
+        } catch {
+            response = respond(refusing: ParseError(presenting: error))
+        }
+        // A query string may hold a device token, so it is left out.
+        let path = request.target.prefix(200).prefix { $0 != UInt8(ascii: "?") }
+        Log.debug("\(request.method) \(String(decoding: path, as: UTF8.self)) \(response.status)")
+        return response
+    }
+
+    func respond(refusing error: ParseError) -> Response {
+        Response(error.json, status: error.status, headers: Self.commonHeaders)
+    }
+
+    private func answer(_ request: Request) async throws -> Response {
+        guard request.method != "OPTIONS" else { return Response([:]) }
+        let target = try Target(request.target)
+        if let response = try await probe(target.segments) { return response }
+        let client = settings.network.clientAddress(of: request)
+        guard rateLimiter?.admits(client ?? request.peer) != false else {
+            throw ParseError(.tryLater, "This address is past the limit on requests a second (rateLimit).")
+        }
+        guard settings.pathUnderMount(target.segments) != nil else { throw Self.noRoute(request.method, target) }
+        var call = try ParseRequest(request, target: target, settings: settings)
+        if call.isMaster { try checkMasterKeyAddress(client, peer: request.peer) }
+        guard let route = routes.route(for: &call) else { throw Self.noRoute(call.method, target) }
+        try route.authorize(call)
+        let response = try await route.respond(call)
+        return request.method == "GET" ? response.validated(by: request.header("if-none-match")) : response
+    }
+
+    /// The routes that need no key. A server that is stopping refuses these like all others, with a 503.
+    private func probe(_ segments: [String]) async throws -> Response? {
+        if segments == ["readyz"] {
+            guard (try? await storage.ping()) != nil else {
+                throw ParseError(.tryLater, "The database does not answer.")
+            }
+            return Self.healthy
+        }
+        let isHealth = segments.last?.lowercased() == "health" && settings.pathUnderMount(segments)?.count == 1
+        return isHealth || segments == ["healthz"] ? Self.healthy : nil
+    }
+
+    private func checkMasterKeyAddress(_ client: IPAddress?, peer: IPAddress) throws(ParseError) {
+        guard !settings.network.allowsMasterKey(from: client) else { return }
+        let cause =
+            client.map { "\($0) is not in masterKeyIps" }
+            ?? "\(peer) forwarded the request, and is not in trustProxy or sent no usable X-Forwarded-For"
+        Log.recurring(.warn, "Refused a master key: \(cause).")
+        throw .unauthorized
+    }
+
+    private static func noRoute(_ method: String, _ target: Target) -> ParseError {
+        // Not code 101, on which an SDK would drop its installation's id and register anew.
+        let call = "\(method) /\(target.segments.joined(separator: "/"))"
+        return ParseError(.invalidJSON, "There is no route for \(call.quoted).", status: 404)
+    }
+}
+
+extension Settings {
+    /// The segments after the mount point; nil for a path outside it.
+    package func pathUnderMount(_ segments: [String]) -> [String]? {
+        segments.starts(with: mount) { $0 == $1 || $0.lowercased() == $1.lowercased() }
+            ? Array(segments.dropFirst(mount.count)) : nil
+    }
+}
+
+extension Response {
+    /// Adds a weak ETag (FNV-1a of the body), and turns into a 304 if the caller has that version.
+    fileprivate func validated(by known: String?) -> Response {
+        guard status == 200 else { return self }
+        let hash = body.reduce(0xCBF2_9CE4_8422_2325 as UInt64) { ($0 ^ UInt64($1)) &* 0x100_0000_01B3 }
+        let tag = "\"\(String(hash, radix: 36))\""
+        let isKnown = known?.contains(tag) == true
+        return Response(
+            status: isKnown ? 304 : 200, headers: headers + [("ETag", "W/" + tag)], body: isKnown ? [] : body)
+    }
+}

@@ -1,0 +1,45 @@
+import HTTP
+import Platform
+import Storage
+
+/// Runs services in this process, from start to graceful stop.
+package struct Host {
+    package static let version = "0.1.0"
+    private static let requestPatience = Duration.seconds(10)
+
+    private let settings: Settings
+    private let listener: Listener
+    private let stopSignal = StopSignal()
+
+    /// Takes the port. Nothing is written before `run`, so a start that fails here leaves no trace.
+    package init(_ settings: Settings) throws {
+        Log.show(from: settings.logLevel)
+        for warning in settings.sources.warnings { Log.warning(warning) }
+        self.settings = settings
+        listener = try Listener(host: settings.host, port: settings.port)
+    }
+
+    /// The address of the Parse API.
+    package var url: String { settings.origin(port: listener.port) + settings.mountPath }
+
+    /// Serves until SIGTERM or SIGINT. Then requests and sends that are under way finish, and it returns.
+    package func run(services build: (PushStorage) throws -> [Service], whenReady: () async throws -> Void = {})
+        async throws
+    {
+        let storage = try await PushStorage(folder: settings.database)
+        let services = try build(storage)
+        let api = API(settings: settings, routes: services.flatMap(\.routes), storage: storage)
+        let server = try Server(listener: listener, limits: settings.limits, responder: api)
+        try await withThrowingDiscardingTaskGroup { workers in
+            for worker in services.flatMap(\.workers) { workers.addTask { await worker() } }
+            Log.info("Belfry \(Self.version) is listening at \(url), with its data in \(settings.database).")
+            try await whenReady()
+            await stopSignal.wait()
+            Log.info("Stopping: finishing the requests and sends that are under way.")
+            workers.cancelAll()
+            await server.stop(patience: Self.requestPatience)
+        }
+        await storage.close()
+        Log.info("Stopped.")
+    }
+}

@@ -1,0 +1,30 @@
+import ParseModel
+
+/// Routes plus background workers. An executable serves one service or several.
+package struct Service: Sendable {
+    /// Runs until its task is cancelled, and then finishes what it has in hand.
+    package typealias Worker = @Sendable () async -> Void
+
+    package let routes: [Route]
+    package let workers: [Worker]
+    /// Its part of `features` in `/serverInfo`.
+    package let features: JSONObject
+
+    package init(routes: [Route], workers: [Worker] = [], features: JSONObject = [:]) {
+        (self.routes, self.workers, self.features) = (routes, workers, features)
+    }
+}
+
+/// Repeats `step` until the task is cancelled. A failure is logged and tried again after a second.
+package func repeatUntilCancelled(_ activity: String, step: () async throws -> Void) async {
+    while !Task.isCancelled {
+        do {
+            try await step()
+        } catch is CancellationError {
+            return
+        } catch {
+            Log.recurring(.error, "\(activity) failed, and will be tried again: \(error)")
+            try? await Task.sleep(for: .seconds(1))
+        }
+    }
+}

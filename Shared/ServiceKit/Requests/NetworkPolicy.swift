@@ -1,0 +1,49 @@
+import HTTP
+import ParseModel
+
+/// Who a request really comes from, and who may use a master key.
+struct NetworkPolicy: Sendable {
+    private let masterKeyRanges: [AddressRange]
+    private let proxies: [AddressRange]
+    /// Parse Server's `trustProxy: true`: whoever connects is a proxy, and the hop before it is the caller.
+    private let trustsAnyPeer: Bool
+
+    init(_ sources: SettingSources) throws(UsageError) {
+        masterKeyRanges = try sources["masterKeyIps"].map(Self.ranges) ?? AddressRange.loopback
+        let proxySetting = sources["trustProxy"]
+        let flag = proxySetting?.json == 1 ? true : try? proxySetting?.flag()
+        trustsAnyPeer = flag == true
+        proxies = flag == nil ? try proxySetting.map(Self.ranges) ?? [] : []
+    }
+
+    func isTrustedProxy(_ peer: IPAddress) -> Bool { trustsAnyPeer || proxies.contains { $0.contains(peer) } }
+
+    /// Nil if the request was forwarded and there is no telling from where.
+    func clientAddress(of request: Request) -> IPAddress? {
+        guard request.headers.contains(where: { ["x-forwarded-for", "forwarded", "x-real-ip"].contains($0.name) })
+        else {
+            return request.peer
+        }
+        // Behind a proxy on the same host, the whole internet looks like loopback.
+        guard isTrustedProxy(request.peer) else { return request.peer.isLoopback ? nil : request.peer }
+        let lists = request.headers.filter { $0.name == "x-forwarded-for" }
+        let hops = lists.flatMap { $0.value.splitBytes(at: ",") }.map { IPAddress($0.trimmed) }
+        // Each proxy appends its peer, so all to the left of the last untrusted entry is the caller's own claim.
+        let untrusted = hops.last { hop in !proxies.contains { range in hop.map(range.contains) ?? false } }
+        return untrusted ?? hops.first ?? nil
+    }
+
+    func allowsMasterKey(from address: IPAddress?) -> Bool {
+        masterKeyRanges.contains { range in address.map(range.contains) ?? range.isEveryAddress }
+    }
+
+    private static func ranges(_ setting: Setting) throws(UsageError) -> [AddressRange] {
+        let lists = try setting.texts().map { text throws(UsageError) in
+            guard let ranges = text == "loopback" ? AddressRange.loopback : AddressRange(text).map({ [$0] }) else {
+                throw setting.fault("a list of addresses or CIDR ranges, which \(text.quoted) is not")
+            }
+            return ranges
+        }
+        return Array(lists.joined())
+    }
+}

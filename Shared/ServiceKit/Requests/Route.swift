@@ -1,0 +1,93 @@
+import HTTP
+import ParseModel
+import Storage
+
+extension Response {
+    package init(_ json: JSON, status: Int = 200, headers: [Header] = []) {
+        self.init(status: status, headers: headers, body: json.bytes)
+    }
+}
+
+/// A write that is checked as far as it can be without the database, and ready to run in a transaction.
+package typealias Mutation = @Sendable (PushTables) throws -> Response
+
+package struct Route: Sendable {
+    /// Who may call it. The read-only master key may call any route that does not write.
+    package enum Access: Sendable {
+        case anyone
+        /// A client gets a 403.
+        case master
+        /// A client gets code 119, as it does from Parse's class routes.
+        case masterOfClass
+    }
+
+    package let method: String
+    package let pattern: String
+    package let access: Access
+    package let writes: Bool
+    package let respond: @Sendable (ParseRequest) async throws -> Response
+    /// Set if the route can be an item of an all-or-nothing batch.
+    package private(set) var mutation: (@Sendable (ParseRequest) throws -> Mutation)?
+
+    /// - Parameter writes: Unless stated, every method but GET does.
+    package init(
+        _ method: String, _ pattern: String, _ access: Access, writes: Bool? = nil,
+        respond: @escaping @Sendable (ParseRequest) async throws -> Response
+    ) {
+        (self.method, self.pattern, self.access, self.respond) = (method, pattern, access, respond)
+        self.writes = writes ?? (method != "GET")
+    }
+
+    /// A route that is one transaction.
+    package init(
+        _ method: String, _ pattern: String, _ access: Access, in storage: PushStorage,
+        mutation: @escaping @Sendable (ParseRequest) throws -> Mutation
+    ) {
+        self.init(method, pattern, access) { request in try await storage.perform(request) { try mutation(request) } }
+        self.mutation = mutation
+    }
+
+    package func authorize(_ request: ParseRequest) throws(ParseError) {
+        switch (request.role, access) {
+        case (.client, .master):
+            throw .masterKeyRequired
+        case (.client, .masterOfClass):
+            throw ParseError(.forbidden, "Clients are not allowed to do this. It needs the master key.")
+        case (.readOnlyMaster, _) where writes:
+            throw ParseError(.forbidden, "The read-only master key is not allowed to write.")
+        default:
+            break
+        }
+    }
+}
+
+package struct RouteTable: Sendable {
+    private var router = Router<Route>()
+
+    package init(_ routes: [Route]) {
+        for route in routes { router.add(route.method, route.pattern, route) }
+    }
+
+    /// Finds the request's route, and fills in its captures.
+    package func route(for request: inout ParseRequest) -> Route? {
+        guard let (route, captures) = router.match(request.method, request.path) else { return nil }
+        request.captures = captures
+        return route
+    }
+}
+
+extension ParseError {
+    /// What a caller is told about any error. The details of a fault of the server's go to the log only.
+    package init(presenting error: any Error) {
+        switch error {
+        case let error as ParseError:
+            self = error
+        case let error as StorageError where error.kind == .unavailable:
+            Log.recurring(.error, "The database is not available: \(error)")
+            self.init(.tryLater, "The database is busy, full or out of reach. Nothing was changed; try again later.")
+        default:
+            Log.recurring(.error, "A request failed: \(error)")
+            self.init(.internalError, "Internal server error.")
+        }
+    }
+}

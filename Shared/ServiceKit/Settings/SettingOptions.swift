@@ -1,0 +1,59 @@
+import ParseModel
+
+/// Every setting, as `--help` lists it. All executables take them all, so that one file serves a whole deployment.
+extension Settings {
+    package static let options: [Option] =
+        [
+            Option("config", .path, "JSON settings file"),
+            Option("appId", .text, "application id (required)"),
+            Option("masterKey", .text, "master key (required)"),
+            Option("readOnlyMasterKey", .text, "master key that cannot write"),
+            Option("clientKey", .text, "if any client key is set, a client must send one that matches"),
+            Option("javascriptKey", .text, "client key of the JavaScript SDK"),
+            Option("restAPIKey", .text, "client key of REST callers"),
+            Option("dotNetKey", .text, "client key of the .NET SDK"),
+            Option("host", .text, "address to listen on (127.0.0.1)"),
+            Option("port", .number, "port to listen on; 0 picks a free one (1337)"),
+            Option("mountPath", .text, "path of the Parse API (/parse)"),
+            Option("database", .path, "folder for the data (belfry-data)"),
+            Option("masterKeyIps", .list, "addresses or CIDR ranges that may use a master key (loopback)"),
+            Option("trustProxy", .list, "proxies whose X-Forwarded-For is believed (none)"),
+            Option("rateLimit", .number, "requests a second for each client address (off)"),
+            Option("logLevel", .text, "error, warn, info or debug (info)"),
+            Option("pushRetentionDays", .number, "days that a push is kept after its end (30)"),
+            Option("push", .json, "all push settings as one object"),
+            Option("push.ios", .json, "APNs credentials, one or a list"),
+            Option("push.osx", .json, "APNs credentials for macOS (those of ios)"),
+            Option("push.tvos", .json, "APNs credentials for tvOS (those of ios)"),
+            Option("push.watchos", .json, "APNs credentials for watchOS (those of ios)"),
+            Option("push.android", .json, "Firebase credentials"),
+            Option("push.requestTimeoutMs", .number, "time for a gateway to answer (15000)"),
+            Option("push.retryBaseMs", .number, "first back-off (2000 for APNs, 10000 for FCM)"),
+            Option("push.maxAttempts", .number, "tries for a device that fails on its own (6)"),
+            Option("push.sendWindow", .number, "most sends to a gateway whose outcome is not yet stored (2000)"),
+        ] + limitOptions.map { Option("limits.\($0.name)", .number, "\($0.help) (\(Limits()[keyPath: $0.path]))") }
+
+    struct LimitOption: Sendable {
+        let name: String
+        let path: any WritableKeyPath<Limits, Int> & Sendable
+        let help: String
+        var highest = 1 << 30
+    }
+
+    static let limitOptions = [
+        LimitOption(name: "bodyBytes", path: \.bodyBytes, help: "size of a request's body"),
+        LimitOption(name: "urlBytes", path: \.urlBytes, help: "size of a request's URL", highest: 16 << 20),
+        LimitOption(name: "jsonDepth", path: \.jsonDepth, help: "nesting of JSON", highest: 200),
+        LimitOption(name: "jsonValues", path: \.jsonValues, help: "values in one JSON text"),
+        LimitOption(name: "requestSeconds", path: \.requestSeconds, help: "time for a client to send its request"),
+        LimitOption(name: "connections", path: \.connections, help: "open client connections"),
+        LimitOption(name: "installationBytes", path: \.installationBytes, help: "size of an installation's JSON"),
+        LimitOption(name: "columns", path: \.columns, help: "columns of the installation class"),
+        LimitOption(name: "channels", path: \.channels, help: "channels of one installation"),
+        LimitOption(name: "batchItems", path: \.batchItems, help: "items in a batch"),
+        LimitOption(name: "queryClauses", path: \.queryClauses, help: "clauses in a query"),
+        LimitOption(name: "inValues", path: \.inValues, help: "values in an $in"),
+        LimitOption(name: "regexSteps", path: \.regexSteps, help: "work of matching a $regex against one string"),
+        LimitOption(name: "querySeconds", path: \.querySeconds, help: "time for a find"),
+    ]
+}

@@ -1,0 +1,61 @@
+import HTTP
+import ParseModel
+
+/// The settings that every service has. A service reads its own from `sources`.
+package struct Settings: Sendable {
+    package let sources: SettingSources
+    package let keys: Keys
+    package let host: String
+    package let port: Int
+    /// The segments of the mount point.
+    package let mount: [String]
+    package let database: String
+    package private(set) var limits = Limits()
+    let network: NetworkPolicy
+    let rateLimit: Double?
+    let logLevel: Log.Level
+
+    package init(_ sources: SettingSources) throws(UsageError) {
+        self.sources = sources
+        keys = try Keys(sources)
+        host = try sources["host"]?.text() ?? "127.0.0.1"
+        port = try sources["port"]?.integer(in: 0...65_535) ?? 1337
+        mount = try (sources["mountPath"]?.text() ?? "/parse").splitBytes(at: "/").filter { !$0.isEmpty }
+        database = try Self.databaseFolder(sources["database"])
+        network = try NetworkPolicy(sources)
+        // Parse Server's setting of this name is a list of rules, which has no counterpart here.
+        rateLimit = try sources["rateLimit"].flatMap { $0.json == [] ? nil : $0 }?.number(in: 0.01...1e9)
+        logLevel = try Self.logLevel(sources["logLevel"])
+        for limit in Self.limitOptions {
+            guard let setting = sources["limits.\(limit.name)"] else { continue }
+            limits[keyPath: limit.path] = try setting.integer(in: 1...limit.highest)
+        }
+    }
+
+    package var mountPath: String { mount.map { "/" + $0 }.joined() }
+
+    /// Where a caller on this machine reaches the server, without the mount point.
+    package func origin(port: Int) -> String {
+        let reachable = host == "0.0.0.0" || host == "::" ? "127.0.0.1" : host
+        return "http://\(reachable.contains(":") ? "[\(reachable)]" : reachable):\(port)"
+    }
+
+    private static func databaseFolder(_ setting: Setting?) throws(UsageError) -> String {
+        guard let setting else { return "belfry-data" }
+        guard try !setting.text().contains("://") else {
+            throw setting.fault("a folder; this version stores in SQLite only")
+        }
+        return try setting.path()
+    }
+
+    private static func logLevel(_ setting: Setting?) throws(UsageError) -> Log.Level {
+        guard let setting else { return .info }
+        switch try setting.text().lowercased() {
+        case "error": return .error
+        case "warn": return .warn
+        case "info": return .info
+        case "debug", "verbose", "silly": return .debug  // The last two are Parse Server's.
+        default: throw setting.fault("error, warn, info or debug")
+        }
+    }
+}
