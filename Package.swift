@@ -9,8 +9,16 @@ func module(_ path: String, _ dependencies: [Target.Dependency] = []) -> Target 
     .target(name: String(path.split(separator: "/").last ?? ""), dependencies: dependencies, path: path)
 }
 
+func tests(_ folder: String, _ dependencies: [Target.Dependency]) -> Target {
+    .testTarget(name: "\(folder)Tests", dependencies: dependencies, path: "Tests/\(folder)")
+}
+
 let package = Package(
     name: "Belfry",
+    products: [
+        .executable(name: "belfry", targets: ["belfry"]),
+        .executable(name: "belfry-push", targets: ["belfry-push"]),
+    ],
     targets: [
         systemLibrary("CCurl", apt: "libcurl4-openssl-dev"),
         systemLibrary("CMicrohttpd", apt: "libmicrohttpd-dev"),
@@ -19,10 +27,27 @@ let package = Package(
         systemLibrary("CPCRE2", apt: "libpcre2-dev"),
         systemLibrary("CSQLite", apt: "libsqlite3-dev"),
         systemLibrary("CZlib", apt: "zlib1g-dev"),
+        .target(
+            name: "CurlResetGuard", path: "Shared/System/CurlResetGuard",
+            linkerSettings: [.linkedLibrary("curl"), .linkedLibrary("nghttp2")]),
 
         module("Shared/System/Platform"),
         module("Shared/ParseModel", ["CPCRE2"]),
         module("Shared/Cryptography", ["COpenSSL", "ParseModel"]),
+        module("Shared/Storage", ["CSQLite", "Cryptography", "ParseModel", "Platform"]),
+        module("Shared/HTTP", ["CCurl", "CMicrohttpd", "CZlib", "CurlResetGuard", "ParseModel", "Platform"]),
+        module("Shared/ServiceKit", ["Cryptography", "HTTP", "ParseModel", "Platform", "Storage"]),
+
+        module("Services/Push", ["ServiceKit"]),
+        module("Services/FrontDoor", ["ServiceKit"]),
+        module("Services/Simulator", ["CNghttp2", "COpenSSL", "Cryptography", "ParseModel", "Platform"]),
+        .executableTarget(
+            name: "belfry", dependencies: ["FrontDoor", "Push", "Simulator"], path: "Services/Executables/belfry"),
+        .executableTarget(
+            name: "belfry-push", dependencies: ["FrontDoor", "Push"], path: "Services/Executables/belfry-push"),
+
+        tests("EndToEnd", ["ParseModel", "Platform"]),
+        tests("Simulator", ["Simulator"]),
     ]
 )
 

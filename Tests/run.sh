@@ -17,5 +17,9 @@ if ! has_recent_node; then
     exit 1
 fi
 
+# The end-to-end tests start the executables as they are released.
+swift build --configuration release
+BELFRY_TEST_EXECUTABLES=$(swift build --configuration release --show-bin-path)
+export BELFRY_TEST_EXECUTABLES
 swift build --build-tests
 exec swift test --skip-build "$@"

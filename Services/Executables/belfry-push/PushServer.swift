@@ -1,0 +1,18 @@
+import FrontDoor
+import Push
+import ServiceKit
+
+@main
+enum PushServer {
+    static func main() async {
+        let summary = "Runs the installation registry and sends pushes."
+        let command = Command("belfry-push", summary: summary, options: Settings.options) { arguments in
+            let settings = try Settings(try SettingSources(arguments))
+            let pushSettings = try PushSettings(settings)
+            try await Host(settings).run { storage in
+                try [.push(pushSettings, storage: storage)].behindFrontDoor(settings: settings, storage: storage)
+            }
+        }
+        await command.runAndExit(Array(CommandLine.arguments.dropFirst()))
+    }
+}

@@ -1,0 +1,35 @@
+import Platform
+import ServiceKit
+
+@main
+enum Belfry {
+    private static let commands: [Command] = [.dev, .initialize, .serve, .push, .doctor]
+
+    static func main() async {
+        let words = Array(CommandLine.arguments.dropFirst())
+        if let command = commands.first(where: { $0.name == "belfry \(words.first ?? "")" }) {
+            await command.runAndExit(Array(words.dropFirst()))
+        }
+        switch words.first {
+        case "--help", "-h", "help":
+            Terminal.output(help)
+        case "--version":
+            Terminal.output("Belfry \(Host.version)")
+        case let other:
+            Terminal.notice((other.map { "belfry: Unknown command \($0.quoted).\n\n" } ?? "") + help)
+            CurrentProcess.exit(2)
+        }
+    }
+
+    private static var help: String {
+        """
+        Usage: belfry COMMAND [options]
+
+        Push notifications for apps that use a Parse SDK.
+
+        \(Command.table(commands.map { ($0.name, $0.summary) }))
+
+        `belfry COMMAND --help` lists a command's options. New here? Try `belfry dev`.
+        """
+    }
+}

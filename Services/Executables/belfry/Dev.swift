@@ -1,0 +1,80 @@
+import FrontDoor
+import HTTP
+import ParseModel
+import Platform
+import Push
+import ServiceKit
+import Simulator
+
+extension Command {
+    static let dev = Command(
+        "belfry dev", summary: "Runs everything on loopback, with simulated gateways and sample devices.",
+        options: [
+            Option("port", .number, "port to listen on; 0 picks a free one (1337)"),
+            Option("database", .path, "folder for the data and the throwaway keys (belfry-dev)"),
+            Option("appId", .text, "application id (dev)"),
+            Option("masterKey", .text, "master key (dev-master)"),
+            Option("logLevel", .text, "error, warn, info or debug (info)"),
+        ]
+    ) { arguments in
+        // Variables are ignored, so that those of a real deployment cannot point it at real data.
+        var sources = try SettingSources(arguments) { _ in nil }
+        sources.suggest([
+            "appId": "dev", "masterKey": "dev-master", "readOnlyMasterKey": "dev-read-only", "database": "belfry-dev",
+        ])
+        let settings = try Settings(sources)
+        let host = try Host(settings)
+        try Files.createFolder(settings.database)
+        let simulator = try Simulator(credentials: try SimulatorCredentials(folder: "\(settings.database)/simulator")) {
+            delivery in
+            Terminal.output(
+                "\(delivery.gateway == .apns ? "APNs" : "FCM ") → \(delivery.token.prefix(8))…  \(delivery.shownPayload)"
+            )
+        }
+        sources.suggest(["push": simulator.pushSettings])
+        let pushSettings = try PushSettings(try Settings(sources))
+        let inbox = Route("GET", "simulator/inbox", .master) { _ in
+            Response(["results": .array(simulator.inbox.map(\.json))])
+        }
+
+        try await host.run(
+            services: { storage in
+                try [.push(pushSettings, storage: storage), Service(routes: [inbox])].behindFrontDoor(
+                    settings: settings, storage: storage)
+            },
+            whenReady: {
+                try await SampleDevices.register(
+                    through: try APIClient(url: host.url, keys: settings.keys), mountPath: settings.mountPath)
+                Terminal.output(welcome(url: host.url, keys: settings.keys))
+            })
+        await simulator.stop()
+    }
+
+    private static func welcome(url: String, keys: Keys) -> String {
+        let headers = "-H 'X-Parse-Application-Id: \(keys.appId)' -H 'X-Parse-Master-Key: \(keys.masterKey)'"
+        return """
+
+            Belfry is running with simulated gateways: nothing goes to Apple or Google.
+
+              Server URL   \(url)
+              App id       \(keys.appId)
+              Master key   \(keys.masterKey)
+              Inbox        GET \(url)/simulator/inbox
+
+            Paste this into another terminal, and the push arrives here:
+
+              curl \(url)/push \(headers) -H 'Content-Type: application/json' -d '{"channels":["news"],"data":{"alert":"Hello from Belfry","badge":"Increment"}}'
+
+            """
+    }
+}
+
+extension Delivery {
+    /// What the app would see, without FCM's envelope and the token in it.
+    fileprivate var shownPayload: String {
+        guard gateway == .fcm, let message = payload["message"]?.object else { return payload.text }
+        let text =
+            message["android"]?["data"]?["data"]?.string ?? JSON.object(message.filter { $0.key != "token" }).text
+        return text.withoutControlCharacters
+    }
+}

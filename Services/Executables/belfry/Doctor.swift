@@ -1,0 +1,78 @@
+import HTTP
+import ParseModel
+import Platform
+import Push
+import ServiceKit
+import Storage
+
+extension Command {
+    static let doctor = Command(
+        "belfry doctor", summary: "Checks the settings, the database, the credentials and the libraries.",
+        options: [Option("connect", .toggle, "also ask each gateway whether it takes the credentials")]
+            + Settings.options
+    ) { arguments in
+        var findings = libraryFindings
+        do {
+            let sources = try SettingSources(arguments)
+            findings += sources.warnings.map { Finding(.warning, $0) }
+            let settings = try Settings(sources)
+            findings += settingsFindings(settings) + [await databaseFinding(folder: settings.database)]
+            let push = try PushSettings(settings)
+            findings += push.credentialFindings(at: .now)
+            if try arguments["connect"]?.flag() == true { findings += try await push.connectionFindings() }
+        } catch {
+            findings.append(Finding(.fault, "\(error)"))
+        }
+        Terminal.output(table(findings.map { ($0.severity.rawValue, $0.text) }))
+        let faults = findings.count { $0.severity == .fault }
+        guard faults == 0 else { throw Failure(faults == 1 ? "Found a fault." : "Found \(faults) faults.") }
+    }
+
+    private static var libraryFindings: [Finding] {
+        [
+            Curl.speaksHTTP2
+                ? Finding(.fine, "libcurl \(Curl.version) speaks HTTP/2.")
+                : Finding(
+                    .fault,
+                    "libcurl \(Curl.version) lacks HTTP/2, which APNs needs. Install one that is built with nghttp2."),
+            PushSettings.timeZoneFinding,
+        ]
+    }
+
+    private static func settingsFindings(_ settings: Settings) -> [Finding] {
+        var findings = [
+            Finding(.fine, "The settings are valid: \(settings.origin(port: settings.port))\(settings.mountPath).")
+        ]
+        if settings.keys.masterKey.utf8.count < 16 {
+            findings.append(Finding(.warning, "masterKey is short enough to guess. `belfry init` makes a strong one."))
+        }
+        if let path = try? settings.sources["config"]?.path(), Files.isReadableByAll(path) {
+            findings.append(Finding(.warning, "Every user of this machine can read \(path). Run: chmod 600 \(path)"))
+        }
+        return findings
+    }
+
+    /// Creates nothing.
+    private static func databaseFinding(folder: String) async -> Finding {
+        let nearest = sequence(first: folder, next: Files.folder(of:)).first(where: Files.exists) ?? "."
+        guard Files.isWritableFolder(nearest) else {
+            return Finding(
+                .fault,
+                "\(nearest) is not a folder that this user can write to. Mend that, or set database to one that is.")
+        }
+        if let free = Files.freeSpace(at: nearest), free < 100 << 20 {
+            return Finding(.fault, "Only \(free >> 20) MB are free for \(folder). Make room, or move the folder.")
+        }
+        guard PushStorage.exists(in: folder) else {
+            return Finding(.fine, "The database in \(folder) will be made at the first start.")
+        }
+        do {
+            let storage = try await PushStorage(folder: folder)
+            let count = try await storage.read { try $0.objects(.installation).count() }
+            await storage.close()
+            return Finding(.fine, "The database in \(folder) opens, and holds \(count) installations.")
+        } catch {
+            return Finding(.fault, "\(error) Check its permissions, or put back a copy.")
+        }
+    }
+}

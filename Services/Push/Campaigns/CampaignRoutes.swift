@@ -1,0 +1,118 @@
+import HTTP
+import ParseModel
+import ServiceKit
+import Storage
+
+/// Watching and steering pushes, through Belfry's own routes and through Parse's `_PushStatus`.
+struct CampaignRoutes {
+    let context: PushContext
+
+    private var storage: PushStorage { context.storage }
+
+    var routes: [Route] {
+        let statuses = ClassReader(parseClass: .pushStatus, storage: storage, limits: context.limits)
+        return [
+            Route("GET", "push", .master, respond: list),
+            Route("GET", "push/channels", .master, respond: channels),
+            Route("GET", "push/:id", .master, respond: report),
+            Route("POST", "push/:id/cancel", .master) { try await steer($0) { try $0.cancel($1, cause: "Cancelled") } },
+            Route("POST", "push/:id/pause", .master) { try await steer($0) { try $0.pause($1) } },
+            Route("POST", "push/:id/resume", .master, respond: resume),
+            Route("GET", "classes/_PushStatus", .masterOfClass, respond: statuses.find),
+            Route("GET", "classes/_PushStatus/:id", .masterOfClass, respond: statuses.get),
+            Route("PUT", "classes/_PushStatus/:id", .masterOfClass, respond: editStatus),
+            Route("DELETE", "classes/_PushStatus/:id", .masterOfClass, respond: deleteStatus),
+        ]
+    }
+
+    private func report(_ request: ParseRequest) async throws -> Response {
+        let (campaign, status) = try await storage.read { try $0.requireCampaign(objectId: request.id) }
+        return Response(campaign.report(status: status))
+    }
+
+    private func list(_ request: ParseRequest) async throws -> Response {
+        let state = try request.parameters["state"].map { name in
+            guard let state = name.string.flatMap(Campaign.State.init) else {
+                let states = Campaign.State.allCases.map(\.rawValue).joined(separator: ", ")
+                throw ParseError(.invalidQuery, "state must be one of \(states).")
+            }
+            return state
+        }
+        let reports = try await storage.read { tables in
+            let page = try PushPage(request, in: tables)
+            let campaigns = try tables.campaigns.list(before: page.before, state: state, limit: page.limit)
+            let statuses = try tables.objects(.pushStatus).find(keys: campaigns.map(\.key))
+            return zip(campaigns, statuses.reversed()).map { $0.report(status: $1.object) }
+        }
+        return Response(["results": .array(reports)])
+    }
+
+    private func channels(_ request: ParseRequest) async throws -> Response {
+        let limit = try request.parameters.wholeNumber("limit") ?? 10_000
+        let channels = try await storage.read { try $0.installations.channels(limit: limit) }
+        return Response([
+            "results": .array(channels.map { ["name": .string($0.name), "subscribers": JSON($0.subscribers)] })
+        ])
+    }
+
+    private func resume(_ request: ParseRequest) async throws -> Response {
+        try context.gateways.reloadCredentials()
+        let response = try await steer(request) { tables, campaign in
+            guard let stored = try tables.campaigns.request(key: campaign.key) else { return campaign }
+            return try tables.resume(
+                campaign, request: try PushRequest(stored.body, createdAt: stored.createdAt, limits: context.limits))
+        }
+        context.planning.signal()
+        context.tracks.wakeAll()
+        return response
+    }
+
+    private func steer(_ request: ParseRequest, _ change: @escaping @Sendable (PushTables, Campaign) throws -> Campaign)
+        async throws -> Response
+    {
+        let (campaign, status) = try await storage.write { tables in
+            let (campaign, status) = try tables.requireCampaign(objectId: request.id)
+            return (try change(tables, campaign), status)
+        }
+        // Other processes find out at their next checkpoint.
+        if !campaign.state.isActive { context.shipments.withdraw { $0.key == campaign.key } }
+        return Response(campaign.report(status: status))
+    }
+
+    private func editStatus(_ request: ParseRequest) async throws -> Response {
+        try await storage.perform(request) {
+            let update = try Update(request.body, objectId: request.id, fitting: .pushStatus, limits: context.limits)
+            return { try update.run(on: request.id, in: $0.objects(.pushStatus), at: $0.now) }
+        }
+    }
+
+    /// Cancels the push, and backdates its end so that retention removes its chunks soon.
+    private func deleteStatus(_ request: ParseRequest) async throws -> Response {
+        _ = try await steer(request) { tables, campaign in
+            var campaign = try tables.cancel(campaign, cause: "Cancelled")
+            campaign.endedAt = .epoch
+            try tables.objects(.pushStatus).delete(key: campaign.key)
+            return try tables.save(campaign)
+        }
+        return Response([:])
+    }
+}
+
+/// `limit` and `before` of a list of pushes, newest first.
+struct PushPage {
+    let limit: Int
+    /// A campaign's key.
+    let before: Int64
+
+    /// `before` is a push's id, or a time.
+    init(_ request: ParseRequest, in tables: PushTables) throws {
+        limit = min(try request.parameters.wholeNumber("limit") ?? 100, 1000)
+        let statuses = tables.objects(.pushStatus)
+        before =
+            try request.parameters["before"].map { value in
+                let text = value.string ?? value.text
+                return try Timestamp(iso: text).map { try statuses.firstKey(createdFrom: $0) ?? .max }
+                    ?? statuses.requireKey(objectId: text)
+            } ?? .max
+    }
+}

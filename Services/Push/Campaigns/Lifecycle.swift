@@ -1,0 +1,100 @@
+import ParseModel
+import Storage
+
+/// A campaign's changes of state. Each runs inside its caller's transaction.
+extension PushTables {
+    /// Saves a campaign after any change to it or its chunks: its feeds get their next turn, and it ends once
+    /// nothing is left to try.
+    ///
+    /// - Parameter changedFeeds: Its feeds, if the caller has changed or added any.
+    @discardableResult
+    func save(_ campaign: Campaign, feeds changedFeeds: [Feed]? = nil) throws -> Campaign {
+        var (campaign, now) = (campaign, now)
+        var hasWork = campaign.planCursor != nil
+        for var feed in try changedFeeds ?? feeds.find(campaign: campaign.key) {
+            guard !campaign.state.hasEnded,
+                let due = try chunks.nextDueTime(campaign: campaign.key, gateway: feed.gateway)
+            else {
+                try feeds.delete(feed)
+                continue
+            }
+            let placeInQueue = min(feed.dueAt ?? now, now)
+            feed.dueAt = campaign.state.isActive ? max(due, placeInQueue, campaign.pace.nextAt, feed.heldUntil) : nil
+            try feeds.save(feed)
+            hasWork = true
+        }
+        if !hasWork, !campaign.state.hasEnded {
+            // What is still pending now is waiting for a credential to be mended.
+            campaign.state = campaign.tally.total.pending == 0 ? .finished : .failed
+        }
+        if campaign.state.hasEnded { (campaign.endedAt, campaign.delay) = (campaign.endedAt ?? now, nil) }
+        if campaign.state == .finished { campaign.refusals = [:] }
+        campaign.updatedAt = now
+        try campaigns.save(campaign)
+        return campaign
+    }
+
+    /// Takes constant time: the slots stay pending, and count as cancelled because their campaign is.
+    @discardableResult
+    func cancel(_ campaign: Campaign, cause: String) throws -> Campaign {
+        guard campaign.state != .finished, campaign.state != .cancelled else { return campaign }
+        var campaign = campaign
+        (campaign.state, campaign.cause) = (.cancelled, cause)
+        return try save(campaign)
+    }
+
+    func fail(_ campaign: Campaign, because error: ParseError) throws {
+        guard !campaign.state.hasEnded else { return }
+        var campaign = campaign
+        (campaign.state, campaign.cause) = (.failed, error.message)
+        try save(campaign)
+    }
+
+    func pause(_ campaign: Campaign) throws -> Campaign {
+        guard campaign.state.isActive else { return campaign }
+        var campaign = campaign
+        campaign.state = .paused
+        return try save(campaign)
+    }
+
+    /// Goes on with a paused or failed campaign, and tries refused credentials again.
+    func resume(_ campaign: Campaign, request: PushRequest) throws -> Campaign {
+        guard
+            campaign.state == .paused || campaign.state == .failed
+                || (campaign.state.isActive && !campaign.refusals.isEmpty)
+        else { return campaign }
+        if !campaign.refusals.isEmpty { try unblockSlots(of: campaign) }
+        var campaign = campaign
+        let isWaiting = !campaign.hasStarted && (campaign.planAt > now || request.schedule.isLocal)
+        campaign.state = isWaiting ? .scheduled : .running
+        (campaign.refusals, campaign.cause, campaign.endedAt, campaign.resumedAt) = ([:], nil, nil, now)
+        return try save(campaign, feeds: try feeds(of: campaign, adding: GatewayKind.allCases, request: request))
+    }
+
+    /// The campaign's feeds, with one for each of `gateways`, all at the priority that its size so far calls for.
+    func feeds(of campaign: Campaign, adding gateways: [GatewayKind], request: PushRequest) throws -> [Feed] {
+        let existing = try feeds.find(campaign: campaign.key)
+        let missing = Set(gateways).subtracting(existing.map(\.gateway)).map {
+            Feed(campaign: campaign.key, gateway: $0)
+        }
+        let isExpress = campaign.tally.total.targeted <= Track.mostExpressDevices
+        return (existing + missing).map { feed in
+            var feed = feed
+            feed.priority = isExpress ? .express : request.isUrgent ? .urgent : .normal
+            return feed
+        }
+    }
+
+    private func unblockSlots(of campaign: Campaign) throws {
+        var cursor: Int64 = 0
+        while case let page = try chunks.page(campaign: campaign.key, after: cursor, limit: 64), let last = page.last {
+            for var chunk in page where chunk.slots.contains(where: { $0.state == .blocked }) {
+                for index in chunk.slots.indices where chunk.slots[index].state == .blocked {
+                    (chunk.slots[index].state, chunk.slots[index].reason) = (.pending, nil)
+                }
+                try chunks.save(chunk)
+            }
+            cursor = last.id
+        }
+    }
+}

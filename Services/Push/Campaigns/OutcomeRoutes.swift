@@ -1,0 +1,67 @@
+import HTTP
+import ParseModel
+import ServiceKit
+import Storage
+
+/// What became of a push for one device: the answer to "why did this device not get it?".
+struct OutcomeRoutes {
+    let context: PushContext
+
+    var routes: [Route] {
+        [
+            Route("GET", "push/:id/installations/:objectId", .master, respond: explain),
+            Route("GET", "installations/:objectId/pushes", .master, respond: history),
+        ]
+    }
+
+    private func explain(_ request: ParseRequest) async throws -> Response {
+        let (campaign, stored, row, recipient, slot) = try await context.storage.read { tables in
+            let campaign = try tables.requireCampaign(objectId: request.captures[0]).campaign
+            guard let row = try tables.objects(.installation).find(objectId: request.id),
+                let stored = try tables.campaigns.request(key: campaign.key)
+            else { throw ParseError(.objectNotFound, "The installation \(request.id.quoted) does not exist.") }
+            let slot = try tables.chunks.slots(installation: row.key, campaigns: campaign.key...campaign.key, limit: 1)
+                .first?.slot
+            return (campaign, stored, row, try tables.installations.recipients(keys: [row.key]).first, slot)
+        }
+        if let slot, slot.state != .cancelled { return Response(.object(Outcome(of: slot, in: campaign).json)) }
+        let push = try PushRequest(stored.body, createdAt: stored.createdAt, limits: context.limits)
+        let clause = try await filter(of: push, audience: stored.audience)?.failure(on: row.object)
+        var outcome =
+            slot.map { Outcome(of: $0, in: campaign) }
+            ?? Outcome(
+                without: row, canBeSentTo: recipient != nil, matches: clause == nil, in: campaign, push: push,
+                audience: stored.audience)
+        outcome.excludedBy = clause ?? outcome.excludedBy
+        return Response(.object(outcome.json))
+    }
+
+    private func filter(of push: PushRequest, audience: FixedAudience?) async throws -> Filter? {
+        if let audience {
+            return try PushRequest.parse(constraints: audience.constraints, now: audience.time, limits: context.limits)
+                .filter(answers: audience.subqueryAnswers)
+        }
+        guard case .constraints(let object) = push.audience else { return nil }
+        let constraints = try PushRequest.parse(constraints: .object(object), now: .now, limits: context.limits)
+        return try await Search(context.storage, seconds: context.limits.querySeconds).filter(for: constraints)
+    }
+
+    private func history(_ request: ParseRequest) async throws -> Response {
+        let results = try await context.storage.read { tables in
+            let page = try PushPage(request, in: tables)
+            let key = try tables.objects(.installation).requireKey(objectId: request.id)
+            return try tables.chunks.slots(installation: key, campaigns: 0...page.before - 1, limit: page.limit)
+                .compactMap { key, slot -> JSON? in
+                    guard let campaign = try tables.campaigns.find(key: key),
+                        let status = try tables.objects(.pushStatus).find(keys: [key]).first?.object
+                    else { return nil }
+                    let push: JSONObject = [
+                        "pushId": .string(status.objectId), "name": status.fields["title"] ?? .null,
+                        "createdAt": .string(status.createdAt.iso),
+                    ]
+                    return .object(push.merging(Outcome(of: slot, in: campaign).json))
+                }
+        }
+        return Response(["results": .array(results)])
+    }
+}

@@ -1,0 +1,153 @@
+import ParseModel
+import Storage
+
+/// Streams one campaign's audience into chunks. Each step commits with its cursor, so sending starts at once,
+/// memory stays flat, and a crash loses nothing.
+struct Plan {
+    private struct Step: Sendable {
+        var chunks: [(gateway: GatewayKind, slots: [Slot])]
+        /// Nil after the last step.
+        var cursor: Int64?
+    }
+
+    static let chunkSize = 250
+    private static let pageSize = 1000
+    /// A sparse audience is gathered over several pages, but for no longer than this.
+    private static let longestStep = Duration.milliseconds(100)
+
+    let key: Int64
+    let context: PushContext
+
+    private var storage: PushStorage { context.storage }
+
+    /// Returns early if the campaign is paused or cancelled, or another process is ahead with it.
+    func run() async throws {
+        let (campaign, stored, lastKey) = try await storage.read { [key] in
+            (try $0.campaigns.find(key: key), try $0.campaigns.request(key: key), try $0.installations.highestKey())
+        }
+        guard let campaign, campaign.state.isActive, var cursor = campaign.planCursor, let stored else { return }
+        let request = try PushRequest(stored.body, createdAt: stored.createdAt, limits: context.limits)
+        let earlier = try await earlierCampaign(of: request)
+        if earlier?.isUnderWay == true { return try await postpone() }
+        var isFixed = stored.audience != nil
+        let audience =
+            if let fixed = stored.audience { fixed } else {
+                try await fixAudience(of: request, following: earlier?.key, lastKey: lastKey)
+            }
+        let brief = try Brief(key: key, stored: stored, request: request, audience: audience, limits: context.limits)
+        var scan: KeyScan?
+        while !Task.isCancelled {
+            let step =
+                if let earlier { try await copyReached(from: earlier.key, after: cursor) } else {
+                    try await search(brief, &scan, after: cursor)
+                }
+            guard try await commit(step, after: cursor, brief: brief, fixesAudience: !isFixed), let next = step.cursor
+            else { return }
+            (cursor, isFixed) = (next, true)
+        }
+    }
+
+    private func earlierCampaign(of request: PushRequest) async throws -> (key: Int64, isUnderWay: Bool)? {
+        guard case .followUp(let pushId) = request.audience else { return nil }
+        return try await storage.read { tables in
+            let key = try tables.status(followedUp: pushId).key
+            return (
+                key,
+                try tables.campaigns.find(key: key)?.state.isActive == true || tables.chunks.hasLease(campaign: key)
+            )
+        }
+    }
+
+    private func postpone() async throws {
+        try await storage.write { [key] tables in
+            guard var campaign = try tables.campaigns.find(key: key) else { return }
+            (campaign.planAt, campaign.delay) = (
+                tables.now + .milliseconds(250), "The push that it follows up is still under way."
+            )
+            try tables.campaigns.save(campaign)
+        }
+        context.planning.signal()
+    }
+
+    /// Subqueries are answered whole before anything is sent: half of a `$dontSelect` would widen the audience.
+    private func fixAudience(of request: PushRequest, following earlier: Int64?, lastKey: Int64) async throws
+        -> FixedAudience
+    {
+        guard case .constraints(let object) = request.audience else {
+            let inherited = try await storage.read { tables in
+                try earlier.flatMap(tables.campaigns.request(key:))?.audience
+            }
+            return inherited ?? FixedAudience(constraints: [:], time: .now, subqueryAnswers: [], lastKey: 0)
+        }
+        let now = Timestamp.now
+        let constraints = try PushRequest.parse(constraints: .object(object), now: now, limits: context.limits)
+        let answers = try await Search(storage, seconds: nil).answers(for: constraints)
+        return FixedAudience(constraints: .object(object), time: now, subqueryAnswers: answers, lastKey: lastKey)
+    }
+
+    private func search(_ brief: Brief, _ scan: inout KeyScan?, after cursor: Int64) async throws -> Step {
+        let deadline = ContinuousClock.now + Self.longestStep
+        var recipients: [Recipient] = []
+        repeat {
+            let (page, advanced) = try await storage.read { [scan] tables in
+                var scan =
+                    try scan
+                    ?? KeyScan(
+                        .installation, matching: brief.filter, after: cursor, through: brief.audience.lastKey,
+                        in: tables)
+                return (
+                    try tables.installations.recipients(keys: try scan.nextKeys(in: tables, limit: Self.pageSize)), scan
+                )
+            }
+            recipients += page
+            scan = advanced
+        } while scan?.isFinished == false && recipients.count < Self.chunkSize && ContinuousClock.now < deadline
+        return Step(chunks: Self.chunks(of: recipients), cursor: scan?.isFinished == false ? scan?.cursor : nil)
+    }
+
+    private static func chunks(of recipients: [Recipient]) -> [(GatewayKind, [Slot])] {
+        GatewayKind.allCases.flatMap { gateway in
+            let slots = recipients.filter { $0.gateway == gateway }
+                .map { Slot(installation: $0.key, deviceType: $0.deviceType, revision: $0.revision) }
+            return stride(from: 0, to: slots.count, by: chunkSize).map {
+                (gateway, Array(slots[$0...].prefix(chunkSize)))
+            }
+        }
+    }
+
+    /// A follow-up's cursor counts the earlier campaign's chunks. Its slots keep their revisions, so a device that
+    /// has changed since is tested again when its turn comes.
+    private func copyReached(from earlier: Int64, after cursor: Int64) async throws -> Step {
+        let limit = Self.pageSize / Self.chunkSize
+        let page = try await storage.read { try $0.chunks.page(campaign: earlier, after: cursor, limit: limit) }
+        let chunks = page.map { chunk in
+            let reached = chunk.slots.filter { $0.state == .sent }
+            return (
+                chunk.gateway,
+                reached.map { Slot(installation: $0.installation, deviceType: $0.deviceType, revision: $0.revision) }
+            )
+        }
+        return Step(chunks: chunks.filter { !$0.1.isEmpty }, cursor: page.count == limit ? page.last?.id : nil)
+    }
+
+    /// Returns false, and stores nothing, if the campaign is no longer where the step began.
+    private func commit(_ step: Step, after cursor: Int64, brief: Brief, fixesAudience: Bool) async throws -> Bool {
+        let feeds: [Feed]? = try await storage.write { [key] tables in
+            guard var campaign = try tables.campaigns.find(key: key), campaign.state.isActive,
+                campaign.planCursor == cursor,
+                try !fixesAudience || tables.campaigns.fix(brief.audience, key: key)
+            else { return nil }
+            for (gateway, slots) in step.chunks {
+                try tables.chunks.insert(slots, campaign: key, gateway: gateway)
+                for slot in slots { campaign.tally.target(slot) }
+            }
+            campaign.planCursor = step.cursor
+            if fixesAudience { campaign.delay = nil }
+            let feeds = try tables.feeds(of: campaign, adding: step.chunks.map(\.gateway), request: brief.request)
+            try tables.save(campaign, feeds: feeds)
+            return feeds
+        }
+        for feed in feeds ?? [] { context.tracks.wake(for: feed) }
+        return feeds != nil
+    }
+}

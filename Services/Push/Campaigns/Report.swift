@@ -1,0 +1,45 @@
+import ParseModel
+import Storage
+
+extension Campaign {
+    /// The reply of `GET /push/:id`.
+    func report(status: ParseObject) -> JSON {
+        var report: JSONObject = [
+            "objectId": .string(status.objectId), "name": status.fields["title"] ?? .null,
+            "state": .string(state.rawValue),
+        ]
+        report = report.merging(json(of: tally.total)).merging([
+            "opened": status.fields["numOpened"] ?? 0, "reasons": JSON(counts: tally.reasons),
+            "byDeviceType": .object(
+                JSONObject(tally.byDeviceType.map { ($0.type.name, .object(json(of: $0.counts))) })),
+            "planning": .bool(planCursor != nil && !state.hasEnded), "pushTime": status.fields["pushTime"] ?? .null,
+            "createdAt": .string(status.createdAt.iso),
+        ])
+        report["endedAt"] = endedAt.map { .string($0.iso) }
+        report["error"] = error.map(JSON.string)
+        report["delay"] = delay.map(JSON.string)
+        report["cancelReason"] = state == .cancelled ? cause.map(JSON.string) : nil
+        return .object(report)
+    }
+
+    private func json(of counts: Tally.Counts) -> JSONObject {
+        let dropped = state == .cancelled ? counts.pending : 0
+        return [
+            "targeted": JSON(counts.targeted), "sent": JSON(counts.sent), "failed": JSON(counts.failed),
+            "pending": JSON(counts.pending - dropped), "cancelled": JSON(counts.cancelled + dropped),
+        ]
+    }
+}
+
+extension JSON {
+    init(counts: [String: Int]) { self = .object(JSONObject(counts.sorted { $0.key < $1.key }.map { ($0, JSON($1)) })) }
+}
+
+extension PushTables {
+    func requireCampaign(objectId: String) throws -> (campaign: Campaign, status: ParseObject) {
+        guard let status = try objects(.pushStatus).find(objectId: objectId),
+            let campaign = try campaigns.find(key: status.key)
+        else { throw ParseError(.objectNotFound, "The push \(objectId.quoted) does not exist.") }
+        return (campaign, status.object)
+    }
+}

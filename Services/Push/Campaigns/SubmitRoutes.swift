@@ -1,0 +1,82 @@
+import Cryptography
+import HTTP
+import ParseModel
+import ServiceKit
+import Storage
+
+/// `POST /push`, and its preview.
+struct SubmitRoutes {
+    let context: PushContext
+
+    var routes: [Route] {
+        [
+            Route("POST", "push", .master, respond: submit),
+            Route("POST", "push/preview", .master, writes: false) { request in
+                Response(
+                    try await Preview(draft: try await Draft(request.body, context: context), context: context).json())
+            },
+        ]
+    }
+
+    /// Replies once the campaign is on disk. The planner takes it from there.
+    private func submit(_ request: ParseRequest) async throws -> Response {
+        var request = request
+        let key = try IdempotencyKey(request)
+        if let key {
+            request.requestId = nil
+            // Looked up before the push is checked, which may fail by now: its audience may have been deleted.
+            if let id = try await context.storage.read(key.earlierPush) { return Self.accepted(id) }
+        }
+        let response = try await context.storage.perform(request) { [body = request.body] in
+            let draft = try await Draft(body, context: context)
+            return { tables in
+                if let id = try key?.earlierPush(in: tables) { return Self.accepted(id) }
+                let id = try draft.store(in: tables)
+                try key?.remember(push: id, in: tables)
+                return Self.accepted(id)
+            }
+        }
+        if let supersedeKey = request.body["supersede_key"]?.string, let id = response.headers.first?.value {
+            context.shipments.withdraw { $0.request.supersedeKey == supersedeKey && $0.objectId != id }
+        }
+        context.planning.signal()
+        return response
+    }
+
+    private static func accepted(_ id: String) -> Response {
+        Response(["result": true], headers: [("X-Parse-Push-Status-Id", id)])
+    }
+}
+
+private struct IdempotencyKey: Sendable {
+    private let key: String
+    private let bodyDigest: JSON
+
+    init?(_ request: ParseRequest) throws(ParseError) {
+        guard let key = try PushRequest.text("idempotency_key", in: request.body) ?? request.idempotencyKey else {
+            return nil
+        }
+        let body = request.body.filter { $0.key != "idempotency_key" }
+        (self.key, bodyDigest) = (key, .string(Digest.sha256(Self.sortingKeys(.object(body)).bytes).hex))
+    }
+
+    func earlierPush(in tables: PushTables) throws -> String? {
+        guard let note = try tables.requestIds.note(for: key, as: .idempotencyKey) else { return nil }
+        guard note["body"] == bodyDigest else {
+            throw ParseError(.duplicateRequest, "This idempotency key was used for a different push.")
+        }
+        return note["push"]?.string
+    }
+
+    func remember(push id: String, in tables: PushTables) throws {
+        try tables.requestIds.claim(key, as: .idempotencyKey, note: ["body": bodyDigest, "push": .string(id)])
+    }
+
+    /// A sender that builds its retry anew may write the keys in another order.
+    private static func sortingKeys(_ json: JSON) -> JSON {
+        if let elements = json.array { return .array(elements.map(sortingKeys)) }
+        return json.object.map {
+            .object(JSONObject($0.mapValues(sortingKeys).sorted { $0.key.sortsByBytes(before: $1.key) }))
+        } ?? json
+    }
+}

@@ -1,0 +1,116 @@
+import Cryptography
+import HTTP
+import ParseModel
+import ServiceKit
+
+/// What `belfry doctor` has to say about the push service.
+extension PushSettings {
+    private static let expiryNotice = Duration.seconds(30 * 86_400)
+
+    /// The zones come with Swift's runtime libraries, and a build that lacks them would treat every device as in UTC.
+    package static var timeZoneFinding: Finding {
+        Schedule.Start.local(.epoch).time(in: "Asia/Tokyo") != .epoch
+            ? Finding(.fine, "Time zones are known.")
+            : Finding(.fault, "No time zone is known, so local-time pushes go at UTC. Install Swift's whole runtime.")
+    }
+
+    /// What can be told without contacting anyone.
+    package func credentialFindings(at now: Timestamp) -> [Finding] {
+        guard !gateways.isEmpty else {
+            return [
+                Finding(
+                    .warning,
+                    "There are no gateway credentials, so every push is refused. Set push.ios or push.android.")
+            ]
+        }
+        let fcm = gateways.fcm.map {
+            Finding(
+                .fine, "\($0.name): the service account \($0.account.email) of the project \($0.account.projectId).")
+        }
+        return gateways.allAPNs.flatMap { Self.findings(for: $0, at: now) } + [fcm].compactMap { $0 }
+    }
+
+    /// Asks each gateway whether it takes the credentials, with a request that can reach no device.
+    package func connectionFindings() async throws -> [Finding] {
+        var findings: [Finding] = []
+        for entry in gateways.allAPNs {
+            findings.append(Self.finding(entry.name, entry.endpoint, try await Self.probe(entry)))
+        }
+        if let fcm = gateways.fcm { findings.append(Self.finding(fcm.name, fcm.endpoint, try await Self.probe(fcm))) }
+        return findings
+    }
+
+    private static func findings(for entry: APNsSettings, at now: Timestamp) -> [Finding] {
+        let purpose = "for \(entry.defaultTopic ?? "any app"), in \(entry.isProduction ? "production" : "the sandbox")"
+        switch entry.proof {
+        case .token(let key):
+            let malformed = [("keyId", key.keyId), ("teamId", key.teamId)].filter { $0.1.utf8.count != 10 }
+            return [
+                Finding(.fine, "\(entry.name): the signing key \(key.keyId) of the team \(key.teamId), \(purpose).")
+            ]
+                + malformed.map {
+                    Finding(
+                        .warning,
+                        "\(entry.name): \($0.0) should have 10 characters. Copy it from Apple's developer site.")
+                }
+        case .certificate(let identity):
+            let expiry = identity.expiry ?? now
+            let renewal = "Make a new one on Apple's developer site, or use a signing key, which does not expire."
+            if expiry <= now {
+                return [Finding(.fault, "\(entry.name): the certificate expired at \(expiry). \(renewal)")]
+            }
+            if expiry - now < expiryNotice {
+                return [Finding(.warning, "\(entry.name): the certificate expires at \(expiry). \(renewal)")]
+            }
+            return [Finding(.fine, "\(entry.name): a certificate \(purpose), valid until \(expiry).")]
+        }
+    }
+
+    private static func finding(_ name: String, _ endpoint: Endpoint, _ verdict: Verdict) -> Finding {
+        switch verdict {
+        case .accepted, .rejected, .tokenDead, .notForCredential:
+            Finding(.fine, "\(name): \(endpoint.origin) takes the credentials.")
+        case .refused(let refusal):
+            Finding(.fault, refusal.message)
+        case .unavailable(let reason, let detail, _):
+            Finding(
+                .fault,
+                "\(name): \(endpoint.origin) is not available: \(detail ?? reason). Check the network, a firewall or a proxy."
+            )
+        case .troubled, .overQuota, .interrupted, .withdrawn:
+            Finding(.warning, "\(name): \(endpoint.origin) gave no clear answer. Try again.")
+        }
+    }
+
+    private static func probe(_ entry: APNsSettings) async throws -> Verdict {
+        let topic = entry.defaultTopic ?? "invalid.belfry.probe"
+        var headers: [Header] = [("apns-topic", topic), ("apns-push-type", "background"), ("apns-priority", "5")]
+        if case .token(let key) = entry.proof {
+            headers.append(("authorization", "bearer \(try key.issue().get().text)"))
+        }
+        // A token of one byte is nobody's.
+        let result = try await Lane(entry.endpoint).send(
+            path: "/3/device/00", headers: headers, body: Array(#"{"aps":{"content-available":1}}"#.utf8))
+        let circumstances = APNsAnswer.Circumstances(
+            credential: entry.name, topic: topic, isTopicFromDevice: entry.defaultTopic == nil, hasNextCredential: false
+        )
+        return result.verdict(credential: entry.name) { status, body, _ in
+            APNsAnswer(status: status, body: body).verdict(in: circumstances, lastReason: nil, sentAt: .now)
+        }
+    }
+
+    private static func probe(_ entry: FCMSettings) async throws -> Verdict {
+        let token: String
+        switch await (try TokenExchange(entry)).fetch() {
+        case .success(let issued): token = issued.text
+        case .failure(let verdict): return verdict
+        }
+        let body: JSON = ["validate_only": true, "message": ["topic": "belfry-probe"]]
+        let headers: [Header] = [("authorization", "Bearer \(token)"), ("content-type", "application/json")]
+        let result = try await Lane(entry.endpoint).send(path: entry.sendPath, headers: headers, body: body.bytes)
+        return result.verdict(credential: entry.name) { status, body, retryAfter in
+            FCMAnswer(status: status, body: body, retryAfter: retryAfter).verdict(
+                credential: entry.name, isPayloadKnownGood: false, sentAt: .now)
+        }
+    }
+}

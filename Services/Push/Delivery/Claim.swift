@@ -1,0 +1,128 @@
+import ParseModel
+import Storage
+
+/// The devices of one leased chunk that are to be sent to now.
+struct Consignment: Sendable {
+    let chunkId: Int64
+    let fence: Int64
+    let brief: Brief
+    let letters: [Letter]
+    /// The credentials that are known to be refused for this campaign.
+    let refusals: JSONObject
+}
+
+/// One transaction in which a track leases due chunks, taking the campaigns in turn.
+struct Claim {
+    /// Bounds the time for which it keeps other writes waiting. Each chunk also counts as some slots.
+    private static let workBudget = 600
+    private static let workPerChunk = 10
+
+    let track: Track
+    let context: PushContext
+    let tables: PushTables
+    private let now: Timestamp
+    private var workDone = 0
+    private(set) var consignments: [Consignment] = []
+
+    init(track: Track, context: PushContext, tables: PushTables) {
+        (self.track, self.context, self.tables, now) = (track, context, tables, tables.now)
+    }
+
+    /// Returns the time until more is due; nil if nothing is waiting.
+    mutating func take(upTo room: Int) throws -> Duration? {
+        var room = room
+        while workDone < Self.workBudget, room > 0, workDone == 0 || track.isExpress || room >= Plan.chunkSize {
+            let feeds = try track.priorities.compactMap { try tables.feeds.first(gateway: track.gateway, priority: $0) }
+            guard let feed = feeds.first(where: { $0.dueAt ?? now <= now }) else {
+                return feeds.compactMap(\.dueAt).min().map { $0 - now }
+            }
+            var quota = try Quota(of: track, context: context, tables: tables)
+            if let opensAt = quota?.opensAt, opensAt > now { return opensAt - now }
+            let count = try serve(feed, limit: min(room, quota?.batchSize ?? room))
+            try quota?.book(count, at: now)
+            room -= count
+        }
+        return .zero
+    }
+
+    /// Returns the number of letters.
+    private mutating func serve(_ feed: Feed, limit: Int) throws -> Int {
+        workDone += Self.workPerChunk
+        guard var campaign = try tables.campaigns.find(key: feed.campaign) else {
+            try tables.feeds.delete(feed)
+            return 0
+        }
+        var count = 0
+        do {
+            if let chunk = try tables.chunks.firstDue(campaign: campaign.key, gateway: feed.gateway, at: now) {
+                count = try lease(chunk, of: &campaign, limit: limit)
+            }
+        } catch let error as ParseError {  // The stored request is past a limit that has been lowered since.
+            try tables.fail(campaign, because: error)
+            return 0
+        }
+        var feeds = try tables.feeds.find(campaign: campaign.key)
+        // Its turn is over, so it goes to the back of the queue.
+        for index in feeds.indices where feeds[index].gateway == feed.gateway { feeds[index].dueAt = now }
+        try tables.save(campaign, feeds: feeds)
+        return count
+    }
+
+    private mutating func lease(_ chunk: Chunk, of campaign: inout Campaign, limit: Int) throws -> Int {
+        // If this process is still sending it, it has only been too slow to renew the lease.
+        let isInHand = chunk.leasedUntil != nil && context.shipments.holds(chunk: chunk.id, fence: chunk.fence)
+        var chunk = chunk
+        chunk.leasedUntil = now + Shipment.lease
+        guard !isInHand, let brief = try context.briefs.brief(for: campaign.key, in: tables) else {
+            try tables.chunks.save(chunk)
+            return 0
+        }
+        let rate = brief.request.rate
+        var addresser = Addresser(brief: brief, tables: tables, now: now)
+        let letters = try addresser.letters(
+            from: &chunk.slots, tally: &campaign.tally, limit: min(limit, rate.map(Pace.batchSize) ?? limit))
+        workDone += chunk.slots.count
+        chunk.fence += 1
+        if letters.isEmpty { chunk.leasedUntil = nil }
+        try tables.chunks.save(chunk)
+        guard !letters.isEmpty else { return 0 }
+
+        (campaign.state, campaign.hasStarted) = (.running, true)
+        if let rate { campaign.pace.book(letters.count, perSecond: rate, now: now) }
+        consignments.append(
+            Consignment(
+                chunkId: chunk.id, fence: chunk.fence, brief: brief, letters: letters, refusals: campaign.refusals))
+        return letters.count
+    }
+}
+
+/// A gateway's limit on all campaigns together. It is kept in the database, so it holds across processes.
+private struct Quota {
+    /// The express track may run this far ahead, so that a broadcast that uses the whole quota cannot shut it out.
+    private static let expressLead = Duration.milliseconds(100)
+
+    private let track: Track
+    private let feeds: FeedStore
+    private let perSecond: Double
+    private var pace: Pace
+
+    init?(of track: Track, context: PushContext, tables: PushTables) throws {
+        guard let perSecond = context.gateways.quota(of: track.gateway) else { return nil }
+        (self.track, feeds, self.perSecond, pace) = (
+            track, tables.feeds, perSecond, try tables.feeds.pace(of: track.gateway)
+        )
+    }
+
+    var opensAt: Timestamp { pace.nextAt - (track.isExpress ? Self.expressLead : .zero) }
+    var batchSize: Int { Pace.batchSize(perSecond: perSecond) }
+
+    mutating func book(_ sends: Int, at now: Timestamp) throws {
+        pace.book(sends, perSecond: perSecond, now: now)
+        try feeds.save(pace, of: track.gateway)
+    }
+}
+
+extension Pace {
+    /// A twentieth of a second's worth, so that paced sends are spread evenly.
+    fileprivate static func batchSize(perSecond: Double) -> Int { max(1, Int(perSecond / 20)) }
+}

@@ -1,0 +1,38 @@
+import ParseModel
+import ServiceKit
+import Storage
+
+/// Keeps one track's window full: it leases what is due, and starts a shipment for each chunk.
+struct Dispatcher: Sendable {
+    /// How soon it notices work that another process has stored or dropped.
+    private static let pollInterval = Duration.seconds(1)
+
+    let track: Track
+    let context: PushContext
+
+    /// When cancelled, it sends nothing more, and returns once every outcome is stored, so a restart repeats none.
+    func run() async {
+        await repeatUntilCancelled("Leasing devices to send to") {
+            let pause = try await dispatch()
+            if pause > .zero { await track.wakeup.wait(upTo: pause) }
+        }
+        await context.shipments.drain(track, patience: context.settings.requestTimeout * 2 + Shipment.lease)
+    }
+
+    /// Returns how long nothing more is due.
+    private func dispatch() async throws -> Duration {
+        let room = track.room
+        // Waiting for room for a whole chunk saves leasing it in crumbs.
+        guard room >= (track.isExpress ? 1 : min(Plan.chunkSize, track.window / 2)) else { return Self.pollInterval }
+        let leaseStart = ContinuousClock.now
+        let (consignments, pause) = try await context.storage.write { tables in
+            var claim = Claim(track: track, context: context, tables: tables)
+            let pause = try claim.take(upTo: room)
+            return (claim.consignments, pause)
+        }
+        for consignment in consignments {
+            context.shipments.start(Shipment(consignment, track: track, leaseStart: leaseStart, context: context))
+        }
+        return min(pause ?? Self.pollInterval, Self.pollInterval)
+    }
+}

@@ -1,0 +1,63 @@
+import ParseModel
+import Storage
+
+/// Decides what a gateway's verdict means for a device.
+struct RetryPolicy: Sendable {
+    /// How long a push without an expiry waits for a gateway that is down.
+    static let longestOutage = Duration.seconds(24 * 3600)
+    private static let mostDoublings = 5
+
+    /// The first back-off.
+    let base: Duration
+    let maxAttempts: Int
+    /// Spreads retries, so that they do not all come back at once.
+    var jitter: @Sendable () -> Double = { .random(in: 0.75...1.25) }
+
+    /// - Parameter waitingSince: Since when the device has been due.
+    func apply(_ verdict: Verdict, to slot: inout Slot, now: Timestamp, expiry: Timestamp?, waitingSince: Timestamp) {
+        func retry(_ reason: String, after wait: Duration) {
+            (slot.reason, slot.time) = (reason, dueTime(after: wait, now: now, expiry: expiry))
+        }
+        func waitOutOutage(_ reason: String, for wait: Duration) {
+            guard expiry ?? .epoch != .epoch || now - waitingSince < Self.longestOutage else {
+                return slot.settle(.failed, reason: reason, at: now)
+            }
+            retry(reason, after: wait)
+        }
+        switch verdict {
+        case .accepted:
+            slot.settle(.sent, reason: nil, at: now)
+        case .tokenDead(let reason, _), .rejected(let reason):
+            slot.settle(.failed, reason: reason, at: now)
+        case .notForCredential(let reason):
+            slot.credentialsTried += 1
+            retry(reason, after: .zero)
+        case .troubled(let reason, let retryAfter):
+            slot.attempts += 1
+            guard slot.attempts < maxAttempts else { return slot.settle(.failed, reason: reason, at: now) }
+            retry(reason, after: max(backOff(slot.attempts - 1), retryAfter ?? .zero))
+        case .unavailable(let reason, _, let retryAfter):
+            waitOutOutage(reason, for: max(backOff(slot.waits), retryAfter ?? .zero))
+            slot.waits += 1
+        case .overQuota(let reason, let wait):
+            waitOutOutage(reason, for: wait)
+        case .interrupted(let reason):
+            waitOutOutage(reason, for: .zero)
+        case .refused(let refusal):
+            (slot.state, slot.reason) = (.blocked, refusal.reason)
+        case .withdrawn:
+            break
+        }
+    }
+
+    /// `base`, doubled for each earlier failure, up to 32 times it.
+    func backOff(_ earlierFailures: Int) -> Duration {
+        base * (1 << min(earlierFailures, Self.mostDoublings)) * jitter()
+    }
+
+    /// Never past the expiry, at which the device is to fail as expired.
+    func dueTime(after wait: Duration, now: Timestamp, expiry: Timestamp?) -> Timestamp {
+        let time = now + min(wait, Self.longestOutage)
+        return expiry.flatMap { $0.hasPassed(at: time) ? $0 : nil } ?? time
+    }
+}

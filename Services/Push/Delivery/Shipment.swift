@@ -1,0 +1,124 @@
+import HTTP
+import ParseModel
+import Platform
+import ServiceKit
+import Storage
+
+/// A consignment on its way: it hands the letters to the gateway, and stores their outcomes as they come.
+final class Shipment: Sendable {
+    /// Short, because after a crash this is how long the chunks that were in hand must wait.
+    static let lease = Duration.seconds(5)
+    /// Sending stops this long before the lease ends, so that a worker that has lost its chunk is not still at it.
+    private static let leaseMargin = Duration.seconds(1)
+    /// One slow answer must not keep the others unrecorded, and their room in the window taken.
+    private static let checkpointInterval = Duration.milliseconds(200)
+
+    let consignment: Consignment
+    let track: Track
+    let permit: SendPermit
+    private let context: PushContext
+    private let leaseStart: ContinuousClock.Instant
+    private let answers: Locked<(new: [(letter: Int, verdict: Verdict)], missing: Int)>
+    private let allAnswered = Wakeup()
+
+    init(_ consignment: Consignment, track: Track, leaseStart: ContinuousClock.Instant, context: PushContext) {
+        (self.consignment, self.track, self.leaseStart, self.context) = (consignment, track, leaseStart, context)
+        permit = SendPermit(until: leaseStart + Self.lease - Self.leaseMargin)
+        answers = Locked(([], consignment.letters.count))
+    }
+
+    /// Gateways call this once for each letter, from any thread.
+    func record(_ verdict: Verdict, forLetter index: Int) {
+        if case .refused = verdict { permit.withdraw() }  // The rest are leased again, and then known to be refused.
+        let isLast = answers.withLock { answers in
+            answers.new.append((index, verdict))
+            answers.missing -= 1
+            return answers.missing == 0
+        }
+        if isLast { allAnswered.signal() }
+    }
+
+    func run() async {
+        async let sending: Void = context.gateways.send(self)
+        var (renewedAt, isComplete) = (leaseStart, false)
+        while !isComplete {
+            await allAnswered.wait(upTo: Self.checkpointInterval)
+            let (verdicts, missing) = answers.withLock { (exchange(&$0.new, with: []), $0.missing) }
+            isComplete = missing == 0
+            guard !verdicts.isEmpty || ContinuousClock.now - renewedAt > .seconds(1) else { continue }
+            renewedAt = await store(
+                Checkpoint(
+                    consignment: consignment, gateway: track.gateway, verdicts: verdicts, isLast: isComplete,
+                    policy: context.settings.retryPolicy(for: track.gateway)))
+            permit.extend(until: renewedAt + Self.lease - Self.leaseMargin)
+            if isComplete { context.shipments.forget(self) }
+            track.release(verdicts.count)
+        }
+        await sending
+    }
+
+    /// Keeps trying, since outcomes that are not stored mean repeats. Returns when the lease was renewed.
+    private func store(_ checkpoint: Checkpoint) async -> ContinuousClock.Instant {
+        while true {
+            let start = ContinuousClock.now
+            do {
+                let campaign = try await context.storage.write(checkpoint.run)
+                if campaign?.state.isActive != true { permit.withdraw() }
+                if let campaign { announce(campaign, after: checkpoint) }
+                return start
+            } catch {
+                Log.recurring(.error, "Storing the outcomes of a push failed, and will be tried again: \(error)")
+                try? await Task.sleep(for: .milliseconds(500))
+            }
+        }
+    }
+
+    private func announce(_ campaign: Campaign, after checkpoint: Checkpoint) {
+        let (id, total) = (consignment.brief.objectId, campaign.tally.total)
+        if let error = campaign.error { Log.recurring(.error, "Push \(id): \(error)") }
+        if let delay = campaign.delay { Log.recurring(.warn, "Push \(id) is waiting: \(delay)") }
+        // A campaign that has grown since this chunk was leased is now on the other track.
+        if track.isExpress, total.targeted > Track.mostExpressDevices { context.tracks.wakeAll() }
+        guard campaign.state.hasEnded, checkpoint.isLast else { return }
+        context.briefs.forget(campaign.key)
+        let summary =
+            "Push \(id) is \(campaign.state): \(total.sent) sent and \(total.failed) failed, of \(total.targeted)."
+        if track.isExpress || campaign.state == .cancelled { Log.debug(summary) } else { Log.info(summary) }
+    }
+}
+
+/// The shipments that this process has under way.
+final class Shipments: Sendable {
+    private let byChunk = Locked<[Int64: Shipment]>([:])
+
+    /// The task is nobody's child: a stop must not cancel it, but wait for it.
+    func start(_ shipment: Shipment) {
+        shipment.track.occupy(shipment.consignment.letters.count)
+        byChunk.withLock { $0[shipment.consignment.chunkId] = shipment }
+        Task { await shipment.run() }
+    }
+
+    fileprivate func forget(_ shipment: Shipment) {
+        byChunk.withLock { if $0[shipment.consignment.chunkId] === shipment { $0[shipment.consignment.chunkId] = nil } }
+    }
+
+    func holds(chunk: Int64, fence: Int64) -> Bool { byChunk.withLock { $0[chunk]?.consignment.fence == fence } }
+
+    /// Takes back what is queued, but not yet sent, of some campaigns.
+    func withdraw(where isAffected: (Brief) -> Bool) {
+        for shipment in byChunk.current.values where isAffected(shipment.consignment.brief) {
+            shipment.permit.withdraw()
+        }
+    }
+
+    /// Takes back all that is queued on a track, and waits until the rest is answered and stored.
+    func drain(_ track: Track, patience: Duration) async {
+        for shipment in byChunk.current.values where shipment.track === track { shipment.permit.withdraw() }
+        let deadline = ContinuousClock.now + patience
+        await Task {  // The caller is cancelled, and so could not wait.
+            while track.room < track.window, ContinuousClock.now < deadline {
+                await track.wakeup.wait(upTo: .milliseconds(100))
+            }
+        }.value
+    }
+}

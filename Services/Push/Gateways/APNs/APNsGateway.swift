@@ -1,0 +1,168 @@
+import HTTP
+import ParseModel
+import Storage
+
+/// Sends letters to APNs, each with the credential of its app and environment.
+final class APNsGateway: Sendable {
+    /// APNs ties a connection to one team and key, so each credential has its own.
+    private struct Credential: Sendable {
+        let settings: APNsSettings
+        let lanes: LanePool
+        let token: BearerToken?
+    }
+
+    /// Letters that agree in these have the same credential and headers.
+    private struct Destination: Hashable {
+        let pushType: DeviceType
+        let appIdentifier: String?
+        let credentialsTried: Int
+        let expiry: Timestamp?
+    }
+
+    private let credentials: [DeviceType: [Credential]]
+    private let badTokens = BadTokens()
+
+    init(_ settings: [DeviceType: [APNsSettings]]) throws {
+        var tokens: [[UInt8]: BearerToken] = [:]
+        credentials = try settings.mapValues { entries in
+            try entries.map { entry in
+                var token: BearerToken?
+                if case .token(let key) = entry.proof {
+                    let identity = key.key.pem + "\(key.teamId) \(key.keyId)".utf8
+                    token = tokens[identity] ?? BearerToken { key.issue() }
+                    tokens[identity] = token
+                }
+                return Credential(
+                    settings: entry, lanes: try LanePool(entry.endpoint, connections: entry.connections), token: token)
+            }
+        }
+    }
+
+    func hasCredentials(for recipient: Recipient) -> Bool {
+        !candidates(recipient.pushType, recipient.appIdentifier).isEmpty
+    }
+
+    func send(_ indices: [Int], of shipment: Shipment) async {
+        let letters = shipment.consignment.letters
+        let groups = Dictionary(grouping: indices) { index in
+            let (letter, recipient) = (letters[index], letters[index].recipient)
+            return Destination(
+                pushType: recipient.pushType, appIdentifier: recipient.appIdentifier,
+                credentialsTried: letter.credentialsTried,
+                expiry: letter.expiry)
+        }
+        for (destination, indices) in groups {
+            do {
+                try await send(indices, of: shipment, to: destination)
+            } catch {
+                for index in indices { shipment.record(error, forLetter: index) }
+            }
+        }
+    }
+
+    /// Those for the app, or else those for any app. An installation that names none may belong to any of them.
+    private func candidates(_ type: DeviceType, _ app: String?) -> [Credential] {
+        let all = credentials[type] ?? credentials[.ios] ?? []
+        guard let app else { return all }
+        let own = all.filter { $0.settings.topic == app }
+        return own.isEmpty ? all.filter { $0.settings.topic == nil } : own
+    }
+
+    private func route(_ consignment: Consignment, to destination: Destination) throws(Verdict) -> (
+        Credential, APNsAnswer.Circumstances
+    ) {
+        let candidates = candidates(destination.pushType, destination.appIdentifier)
+        // After a change of settings there may be fewer than it has tried.
+        let remaining = candidates.dropFirst(min(destination.credentialsTried, max(candidates.count - 1, 0)))
+        guard let credential = remaining.first else { throw .rejected("NoCredentials") }
+        let (options, settings) = (consignment.brief.request.message.apns, credential.settings)
+        guard let app = options.topic ?? destination.appIdentifier ?? settings.defaultTopic else {
+            throw .rejected("MissingTopic")
+        }
+        guard APNsOptions.isTopic(app) else { throw .rejected("BadTopic") }
+        let circumstances = APNsAnswer.Circumstances(
+            credential: settings.name, topic: options.topic(forApp: app),
+            isTopicFromDevice: options.topic == nil && app != settings.defaultTopic,
+            hasNextCredential: remaining.count > 1)
+        for scope in [settings.name, "\(settings.name) \(circumstances.topic)"] {
+            if let verdict = consignment.knownRefusal(scope: scope) { throw verdict }
+        }
+        return (credential, circumstances)
+    }
+
+    private func send(_ indices: [Int], of shipment: Shipment, to destination: Destination) async throws(Verdict) {
+        let (credential, circumstances) = try route(shipment.consignment, to: destination)
+        let message = shipment.consignment.brief.request.message
+        let bearer = try await credential.token?.current()
+        let headers = HeaderList(
+            message.apns.headers(expiry: destination.expiry) + [
+                ("apns-topic", circumstances.topic), ("content-type", "application/json"),
+            ]
+                + (bearer.map { [("authorization", "bearer \($0)")] } ?? []))
+        let reader = AnswerReader(
+            shipment: shipment, credential: credential, circumstances: circumstances, bearer: bearer,
+            badTokens: badTokens)
+        var payloads = PayloadCache(message: message) { JSON.object(message.apnsPayload($0, badge: $1)).bytes }
+
+        let requests = indices.compactMap { index -> OutboundRequest? in
+            let letter = shipment.consignment.letters[index]
+            let payload = payloads.payload(for: letter)
+            if let reason = localFault(token: letter.recipient.token, payload: payload, topic: circumstances.topic) {
+                shipment.record(.rejected(reason), forLetter: index)
+                return nil
+            }
+            return OutboundRequest(
+                path: "/3/device/" + letter.recipient.token, headers: headers, body: payload, permit: shipment.permit
+            ) {
+                reader.read($0, forLetter: index)
+            }
+        }
+        credential.lanes.send(requests, on: shipment.track)
+    }
+
+    /// A token goes into the URL, so one that is not hex must never leave: it could name another path.
+    private func localFault(token: String, payload: [UInt8], topic: String) -> String? {
+        if payload.count <= 2 { return "PayloadEmpty" }
+        return token.utf8.allSatisfy { $0.hexValue != nil } && !badTokens.isResting(token, topic: topic)
+            ? nil : "BadDeviceToken"
+    }
+
+    /// Turns the results of one group of sends into verdicts, on the lane's thread.
+    private final class AnswerReader: Sendable {
+        private let shipment: Shipment
+        private let credential: Credential
+        private let circumstances: APNsAnswer.Circumstances
+        private let bearer: String?
+        private let badTokens: BadTokens
+        private let sentAt = Timestamp.now
+
+        init(
+            shipment: Shipment, credential: Credential, circumstances: APNsAnswer.Circumstances, bearer: String?,
+            badTokens: BadTokens
+        ) {
+            (self.shipment, self.credential, self.circumstances, self.bearer, self.badTokens) = (
+                shipment, credential, circumstances, bearer, badTokens
+            )
+        }
+
+        func read(_ result: TransferResult, forLetter index: Int) {
+            let verdict = result.verdict(credential: circumstances.credential) { status, body, _ in
+                react(to: APNsAnswer(status: status, body: body), shipment.consignment.letters[index])
+            }
+            if verdict == .accepted { credential.token?.noteAccepted() }
+            shipment.record(verdict, forLetter: index)
+        }
+
+        private func react(to answer: APNsAnswer, _ letter: Letter) -> Verdict {
+            if answer.reason == "ExpiredProviderToken", let bearer, credential.token?.replace(bearer) == true {
+                return .interrupted(answer.reason)
+            }
+            if answer.endsConnection { credential.lanes.reconnect() }
+            let verdict = answer.verdict(in: circumstances, lastReason: letter.lastReason, sentAt: sentAt)
+            if verdict == .rejected("BadDeviceToken") {
+                badTokens.strike(letter.recipient.token, topic: circumstances.topic)
+            }
+            return verdict
+        }
+    }
+}

@@ -1,0 +1,63 @@
+import ParseModel
+import Platform
+
+/// An access token that all connections share: APNs' provider token, or FCM's OAuth token.
+///
+/// It is made once however many sends need it, and replaced once however many come back refused. APNs punishes
+/// a sender that replaces its token more often than it must.
+final class BearerToken: Sendable {
+    struct Issued: Sendable {
+        let text: String
+        let renewAt: Timestamp
+    }
+
+    private struct State {
+        var current: Issued?
+        var renewal: Task<Result<Issued, Verdict>, Never>?
+        var issuedAt = Timestamp.epoch
+        /// How many tokens have been refused since one was last accepted.
+        var refusals = 0
+    }
+
+    /// A second refusal could be chance: the answers that accepted the token may have been lost.
+    private static let mostRefusals = 2
+
+    private let state = Locked(State())
+    private let issue: @Sendable () async -> Result<Issued, Verdict>
+
+    init(issue: @escaping @Sendable () async -> Result<Issued, Verdict>) { self.issue = issue }
+
+    func current() async throws(Verdict) -> String {
+        if let token = state.withLock({ $0.current }), Timestamp.now < token.renewAt { return token.text }
+        let renewal = state.withLock { state in
+            let renewal = state.renewal ?? Task { await renew() }
+            state.renewal = renewal
+            return renewal
+        }
+        return try await renewal.value.get().text
+    }
+
+    func noteAccepted() { state.withLock { $0.refusals = 0 } }
+
+    /// Drops a token that the gateway calls expired. Returns false if fresh ones are refused too.
+    func replace(_ text: String) -> Bool {
+        state.withLock { state in
+            guard state.current?.text == text else { return true }
+            guard state.refusals < Self.mostRefusals || Timestamp.now - state.issuedAt > .seconds(60) else {
+                return false
+            }
+            state.current = nil
+            state.refusals += 1
+            return true
+        }
+    }
+
+    private func renew() async -> Result<Issued, Verdict> {
+        defer { state.withLock { $0.renewal = nil } }
+        // A renewal may have ended between the caller's look and the start of this one.
+        if let token = state.withLock({ $0.current }), Timestamp.now < token.renewAt { return .success(token) }
+        let result = await issue()
+        state.withLock { ($0.current, $0.issuedAt) = (try? result.get(), .now) }
+        return result
+    }
+}

@@ -1,0 +1,54 @@
+import ParseModel
+
+/// Builds FCM's `message` for one push, without the token.
+struct FCMPayload: Sendable {
+    static let largestData = 4096
+    private static let longestLife: Int64 = 28 * 24 * 3600
+    private static let appleOnlyKeys: Set = [
+        "badge", "content-available", "mutable-content", "priority", "expiration_time",
+    ]
+
+    let message: Message
+    /// The Android SDK drops a push whose id it has seen, so a retry must carry the same id and time.
+    let pushId: String
+    let sendTime: Timestamp
+    let expiry: Timestamp?
+    let now: Timestamp
+
+    /// Whether Belfry made all of it, so that a complaint cannot be about something that the sender wrote.
+    var isKnownGood: Bool { message.notification == nil && message.rawPayload == nil }
+
+    func forAndroid(_ translation: Message.Translation) -> JSONObject {
+        if let raw = message.rawPayload { return raw }
+        var android: JSONObject = ["priority": "high", "data": .object(androidData(translation))]
+        android["notification"] = message.notification
+        android["collapse_key"] = message.apns.collapseId.map(JSON.string)
+        android["ttl"] = expiry.map { "\(min(max(($0.milliseconds - now.milliseconds) / 1000, 0), Self.longestLife))s" }
+        return ["android": .object(android)]
+    }
+
+    func forApple(_ translation: Message.Translation, badge: Int?) -> JSONObject {
+        if let raw = message.rawPayload { return raw }
+        let headers = JSONObject(message.apns.headers(expiry: expiry).map { ($0.name, .string($0.value)) })
+        let payload = message.apnsPayload(translation, badge: badge, alertAsObject: true)
+        return ["apns": ["headers": .object(headers), "payload": .object(payload)]]
+    }
+
+    /// What FCM counts against `largestData`: keys and values.
+    func androidSize(_ translation: Message.Translation) -> Int {
+        guard message.rawPayload == nil else { return 0 }
+        let members = Array(androidData(translation)) + (message.notification?.object ?? [:])
+        return members.reduce(0) { $0 + $1.key.utf8.count + ($1.value.string ?? $1.value.text).utf8.count }
+    }
+
+    /// Three strings, as the Android SDK reads them.
+    private func androidData(_ translation: Message.Translation) -> JSONObject {
+        var data = translation.data.filter { !Self.appleOnlyKeys.contains($0.key) }
+        if let alert = data["alert"]?.object {  // The SDK would show it as raw JSON.
+            data["alert"] = alert["body"]
+            data["title"] = data["title"] ?? alert["title"]
+        }
+        data["push_hash"] = data["push_hash"] ?? .string(pushId)  // The SDK reports an open only if it finds one.
+        return ["push_id": .string(pushId), "time": .string(sendTime.iso), "data": .string(JSON.object(data).text)]
+    }
+}

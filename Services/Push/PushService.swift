@@ -1,0 +1,59 @@
+import ParseModel
+import Platform
+import ServiceKit
+import Storage
+
+/// What the push service's routes and workers share.
+final class PushContext: Sendable {
+    let settings: PushSettings
+    let storage: PushStorage
+    let gateways: Gateways
+    let briefs: BriefCache
+    let tracks: Tracks
+    let shipments = Shipments()
+    /// Wakes the planner.
+    let planning = Wakeup()
+
+    init(settings: PushSettings, storage: PushStorage) throws {
+        (self.settings, self.storage, gateways) = (settings, storage, try Gateways(settings))
+        (briefs, tracks) = (BriefCache(limits: settings.limits), Tracks(window: settings.sendWindow))
+    }
+
+    var limits: Limits { settings.limits }
+}
+
+extension Service {
+    /// The installation registry, audiences, campaigns and their delivery.
+    package static func push(_ settings: PushSettings, storage: PushStorage) throws -> Service {
+        for finding in settings.credentialFindings(at: .now) where finding.severity != .fine {
+            Log.warning(finding.text)
+        }
+        let context = try PushContext(settings: settings, storage: storage)
+        let schemas = SchemaRoutes(storage: storage, limits: settings.limits)
+        let routes = [
+            InstallationRoutes(storage: storage, limits: settings.limits).routes,
+            AudienceRoutes(storage: storage, limits: settings.limits).routes,
+            SubmitRoutes(context: context).routes,
+            CampaignRoutes(context: context).routes,
+            OutcomeRoutes(context: context).routes,
+            schemas.routes,  // Last, since it answers for every class that has no route of its own.
+        ]
+        let dispatchers: [Worker] = context.tracks.all.map { Dispatcher(track: $0, context: context).run }
+        let others: [Worker] = [
+            Planner(context: context).run, Retention(storage: storage, period: settings.retention).run, schemas.worker,
+        ]
+        return Service(routes: Array(routes.joined()), workers: dispatchers + others, features: pushFeatures)
+    }
+
+    private static let pushFeatures: JSONObject = [
+        "push": [
+            "immediatePush": true, "scheduledPush": true, "storedPushData": true, "pushAudiences": true,
+            "localization": true,
+        ],
+        "schemas": [
+            // Parse Dashboard hides its whole data browser unless the first four are true.
+            "addField": true, "removeField": true, "addClass": true, "removeClass": true, "clearAllDataFromClass": true,
+            "exportClass": false, "editClassLevelPermissions": true, "editPointerPermissions": false,
+        ],
+    ]
+}

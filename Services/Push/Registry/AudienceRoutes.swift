@@ -1,0 +1,76 @@
+import HTTP
+import ParseModel
+import ServiceKit
+import Storage
+
+/// Saved audiences. `query` is stored as JSON text; `/push_audiences` shows it as an object, the class route as text.
+struct AudienceRoutes {
+    let storage: PushStorage
+    let limits: Limits
+
+    var routes: [Route] {
+        resource(at: "push_audiences", .master, parsesQuery: true)
+            + resource(at: "classes/_Audience", .masterOfClass, parsesQuery: false)
+    }
+
+    private func resource(at root: String, _ access: Route.Access, parsesQuery: Bool) -> [Route] {
+        let reader = ClassReader(parseClass: .audience, storage: storage, limits: limits) { fields in
+            if let lastUsed = fields["lastUsed"]?.dateText { fields["lastUsed"] = .string(lastUsed) }
+            if parsesQuery, let text = fields["query"]?.string { fields["query"] = try? JSON(parsing: text) }
+        }
+        return [
+            Route("GET", root, access, respond: reader.find),
+            Route("GET", "\(root)/:id", access, respond: reader.get),
+            Route("POST", root, access, in: storage, mutation: create),
+            Route("PUT", "\(root)/:id", access, in: storage, mutation: update),
+            Route("DELETE", "\(root)/:id", access, in: storage, mutation: delete),
+        ]
+    }
+
+    private func create(_ request: ParseRequest) throws -> Mutation {
+        let update = try Update(request.body, objectId: nil, fitting: .audience, limits: limits)
+        try checkQuery(update["query"] ?? .delete)
+        return { tables in
+            var object = ParseObject(createdAt: tables.now)
+            let results = try update.apply(to: &object.fields)
+            try tables.objects(.audience).insert(object)
+            return .created(object, in: .audience, results: results, for: request)
+        }
+    }
+
+    private func update(_ request: ParseRequest) throws -> Mutation {
+        let update = try Update(request.body, objectId: request.id, fitting: .audience, limits: limits)
+        try update["query"].map(checkQuery)
+        return { try update.run(on: request.id, in: $0.objects(.audience), at: $0.now) }
+    }
+
+    private func delete(_ request: ParseRequest) -> Mutation {
+        { tables in
+            try tables.objects(.audience).delete(key: try tables.objects(.audience).requireKey(objectId: request.id))
+            return Response([:])
+        }
+    }
+
+    private func checkQuery(_ operation: Operation) throws(ParseError) {
+        guard case .set(.string(let text)) = operation,
+            try limits.json(from: Array(text.utf8), subject: "query").objectOrEmptyList != nil
+        else { throw ParseError(.invalidJSON, "An audience needs query, the JSON text of a where object.") }
+    }
+}
+
+extension PushTables {
+    /// The `where` of a saved audience. The PHP SDK wraps it in `{"where":…}`.
+    func constraints(ofAudience objectId: String) throws -> JSON? {
+        guard let text = try objects(.audience).find(objectId: objectId)?.object.text("query") else { return nil }
+        let query = try JSON(parsing: text)
+        return query.object?.count == 1 && query["where"]?.objectOrEmptyList != nil ? query["where"] : query
+    }
+
+    func noteUse(ofAudience objectId: String) throws {
+        guard let key = try objects(.audience).key(objectId: objectId) else { return }
+        try objects(.audience).edit(key: key, at: now) { fields in
+            fields["timesUsed"] = .number((fields["timesUsed"]?.number ?? 0) + 1)
+            fields["lastUsed"] = JSON(date: now)
+        }
+    }
+}

@@ -1,0 +1,80 @@
+import HTTP
+import ParseModel
+import ServiceKit
+import Storage
+
+/// Get, find and distinct on one class.
+struct ClassReader: Sendable {
+    private static let pageSize = 256
+
+    let parseClass: ParseClass
+    let storage: PushStorage
+    let limits: Limits
+    /// The last touch to a row's fields, for routes that show one differently from how it is stored.
+    var present: @Sendable (inout JSONObject) -> Void = { _ in }
+
+    func get(_ request: ParseRequest) async throws -> Response {
+        let projection = try Projection(request.parameters, limits: limits)
+        return try await storage.read { tables in
+            let view = try RowView(projection: projection, isMaster: request.isMaster, tables: tables)
+            if !request.isMaster { try view.permissions.requirePublic(.get) }
+            guard let stored = try tables.objects(parseClass).find(objectId: request.id), view.canRead(stored.object)
+            else { throw ParseError.notFound }
+            return Response(try json(of: stored.object, in: view))
+        }
+    }
+
+    /// For master keys only, so no permissions apply.
+    func find(_ request: ParseRequest) async throws -> Response {
+        let query = try Query(request.parameters, now: .now, limits: limits)
+        let search = Search(storage, seconds: limits.querySeconds)
+        let filter = try await search.filter(for: query.constraints)
+        let wanted = query.limit == 0 ? 0 : query.skip + query.limit
+        let keys =
+            wanted == 0
+            ? [] : try await search.keys(of: parseClass, matching: filter, ordering: query.ordering, limit: wanted)
+        var body = Array(#"{"results":["#.utf8)
+        for start in stride(from: query.skip, to: keys.count, by: Self.pageSize) {
+            let page = Array(keys[start...].prefix(Self.pageSize))
+            for row in try await rows(page, stillMatching: filter, projection: query.projection) {
+                if body.last == UInt8(ascii: "}") { body.append(UInt8(ascii: ",")) }
+                row.write(to: &body)
+            }
+        }
+        let count = query.wantsCount ? #","count":\#(try await search.count(parseClass, matching: filter))"# : ""
+        return Response(status: 200, body: body + "]\(count)}".utf8)
+    }
+
+    /// The one aggregation that Parse Dashboard's browser asks for.
+    func distinct(_ request: ParseRequest) async throws -> Response {
+        let parameters = request.parameters
+        guard let field = parameters["distinct"]?.string, parameters["pipeline"]?.nonNull == nil else {
+            throw ParseError(
+                .invalidQuery, "Belfry has no aggregation pipelines. Give distinct, a field name, or use a find.")
+        }
+        let path = try FieldPath(field)
+        let search = Search(storage, seconds: limits.querySeconds)
+        let filter = try await search.filter(for: try Where(parameters["where"] ?? [:], now: .now, limits: limits))
+        var (seen, values): (Set<JSON>, [JSON]) = ([.null], [])
+        try await search.forEachObject(of: parseClass, matching: filter) { stored in
+            values += path.values(in: stored.object).flatMap { $0.array ?? [$0] }.filter { seen.insert($0).inserted }
+        }
+        return Response(["results": .array(values)])
+    }
+
+    /// A row can change between the search, which keeps only keys, and this read.
+    private func rows(_ keys: [Int64], stillMatching filter: Filter, projection: Projection) async throws -> [JSON] {
+        try await storage.read { tables in
+            let view = try RowView(projection: projection, isMaster: true, tables: tables)
+            let objects = Dictionary(
+                uniqueKeysWithValues: try tables.objects(parseClass).find(keys: keys).map { ($0.key, $0.object) })
+            return try keys.compactMap { objects[$0] }.filter(filter.matches).map { try json(of: $0, in: view) }
+        }
+    }
+
+    private func json(of object: ParseObject, in view: RowView) throws -> JSON {
+        var object = try view.shown(object)
+        present(&object.fields)
+        return object.json
+    }
+}

@@ -1,0 +1,61 @@
+import ParseModel
+import Storage
+
+/// A row as one caller sees it: with the fields that it asked for and may read, and with pointers expanded.
+final class RowView {
+    /// Rows can point at each other, so without a bound a few of them could be expanded into gigabytes.
+    private static let mostIncludesPerRow = 100
+
+    let permissions: Permissions
+    private let projection: Projection
+    private let isMaster: Bool
+    private let tables: PushTables
+    private var includesLeft = 0
+
+    init(projection: Projection, isMaster: Bool, tables: PushTables) throws {
+        (self.projection, self.isMaster, self.tables) = (projection, isMaster, tables)
+        permissions = try tables.schemas.load().permissions
+    }
+
+    func canRead(_ object: ParseObject) -> Bool { isMaster || object.allowsPublic(.read) }
+
+    func shown(_ object: ParseObject) throws -> ParseObject {
+        var object = readablePart(of: object)
+        object.fields = projection.selecting(from: object.fields)
+        includesLeft = Self.mostIncludesPerRow
+        for path in projection.includes { object.fields = try expanding(path[...], in: object.fields) }
+        return object
+    }
+
+    private func readablePart(of object: ParseObject) -> ParseObject {
+        var object = object
+        if !isMaster { object.fields = permissions.publicPart(of: object.fields) }
+        return object
+    }
+
+    private func expanding(_ path: ArraySlice<String>, in fields: JSONObject) throws -> JSONObject {
+        guard let segment = path.first else { return fields }
+        let members = try fields.compactMap { key, value -> JSONObject.Member? in
+            guard segment == "*" || segment == key else { return (key, value) }
+            return try expanding(path.dropFirst(), in: value).map { (key, $0) }
+        }
+        return JSONObject(members)
+    }
+
+    /// Nil for a pointer to an installation that is missing or hidden. Pointers to other classes stay as they are.
+    private func expanding(_ path: ArraySlice<String>, in value: JSON) throws -> JSON? {
+        if let elements = value.array { return .array(try elements.compactMap { try expanding(path, in: $0) }) }
+        guard let pointer = value.pointer, pointer.className == ParseClass.installation.rawValue else {
+            return try value.object.map { .object(try expanding(path, in: $0)) } ?? value
+        }
+        includesLeft -= 1
+        guard includesLeft >= 0 else {
+            throw ParseError(.pastLimit, "include is past the limit of \(Self.mostIncludesPerRow) pointers in one row.")
+        }
+        guard let target = try tables.objects(.installation).find(objectId: pointer.objectId)?.object, canRead(target),
+            let fields = readablePart(of: target).json.object
+        else { return nil }
+        return .object(
+            try expanding(path, in: fields).merging(["__type": "Object", "className": .string(pointer.className)]))
+    }
+}

@@ -1,0 +1,89 @@
+import HTTP
+import ParseModel
+import ServiceKit
+import Storage
+
+struct SchemaRoutes {
+    let storage: PushStorage
+    let limits: Limits
+
+    var routes: [Route] {
+        [
+            Route("GET", "schemas", .master) { _ in
+                Response(["results": [.object(try await schema(of: .installation).json)]])
+            },
+            Route("GET", "schemas/:class", .master) {
+                Response(.object(try await schema(of: try heldClass($0.id)).json))
+            },
+            Route("PUT", "schemas/:class", .master, respond: change),
+            Route("DELETE", "schemas/:class", .master, respond: drop),
+            Route("POST", "schemas/:class", .master) { try refuseNewClass($0.id) },
+            Route("POST", "schemas", .master) { try refuseNewClass($0.body["className"]?.string ?? "") },
+        ]
+            + ["GET", "POST", "PUT", "DELETE"].flatMap { method in
+                ["classes/:class", "classes/:class/:id"].map { Route(method, $0, .anyone, respond: refuseClassRoute) }
+            }
+    }
+
+    /// Finishes a change that a crash or a stop cut short.
+    var worker: Service.Worker {
+        {
+            await repeatUntilCancelled("Applying a schema change") {
+                try await storage.finishSchemaChange()
+                try await Task.sleep(for: .seconds(60))
+            }
+        }
+    }
+
+    private func schema(of parseClass: ParseClass) async throws -> Schema {
+        parseClass == .installation ? try await storage.read { try $0.schemas.load() } : Schema(parseClass)
+    }
+
+    private func change(_ request: ParseRequest) async throws -> Response {
+        try requireChangeable(request.id)
+        let schema = try await storage.write { tables in
+            var schema = try tables.schemas.load()
+            try schema.change(by: request.body, limits: limits)
+            try tables.schemas.save(schema)
+            return schema
+        }
+        try await storage.finishSchemaChange()
+        return Response(.object(schema.json))
+    }
+
+    /// The class cannot cease to exist, so dropping it puts it back as it was at first.
+    private func drop(_ request: ParseRequest) async throws -> Response {
+        try requireChangeable(request.id)
+        return try await storage.write { tables in
+            guard try tables.installations.highestKey() == 0 else {
+                throw ParseError(.invalidSchemaChange, "The class _Installation has rows, so it cannot be dropped.")
+            }
+            try tables.schemas.save(Schema(.installation))
+            return Response([:])
+        }
+    }
+
+    private func refuseNewClass(_ name: String) throws -> Response {
+        throw ParseError(.invalidClass, "The class \(try heldClass(name).rawValue) already exists.")
+    }
+
+    /// What no earlier route has taken: another class, or something that one of Belfry's does not allow.
+    private func refuseClassRoute(_ request: ParseRequest) throws -> Response {
+        let parseClass = try heldClass(request.captures.first ?? "")
+        throw ParseError(.forbidden, "\(request.method) is not possible on this path of \(parseClass.rawValue).")
+    }
+
+    private func requireChangeable(_ name: String) throws {
+        guard try heldClass(name) == .installation else {
+            throw ParseError(.invalidSchemaChange, "The schema of \(name) is fixed.")
+        }
+    }
+
+    private func heldClass(_ name: String) throws(ParseError) -> ParseClass {
+        guard let parseClass = ParseClass(rawValue: name) else {
+            let held = ParseClass.allCases.map(\.rawValue).joined(separator: ", ")
+            throw ParseError(.invalidClass, "The class \(name.quoted) does not exist. Belfry holds only \(held).")
+        }
+        return parseClass
+    }
+}

@@ -1,0 +1,83 @@
+import Foundation
+import ParseModel
+import Platform
+import Testing
+
+/// A real Belfry process with its own data folder, sending to its own mock gateways.
+final class Deployment: Sendable {
+    let workspace: Workspace
+    let mock: Mock
+    private let command: [String]
+    private let server = Locked<(process: ChildProcess, port: Int)?>(nil)
+
+    /// Runs `test` against a new deployment, and then checks that the server has not died or logged a key.
+    ///
+    /// - Parameters:
+    ///   - settings: Laid over the settings file.
+    ///   - push: Laid over its `push`, which has both gateways and short back-offs.
+    static func run(
+        command: [String] = ["belfry", "serve"], settings: JSONObject = [:], push: (Mock) -> JSONObject = { _ in [:] },
+        _ test: (Deployment) async throws -> Void
+    ) async throws {
+        let deployment = try await Deployment(command: command)
+        try deployment.configure(settings: settings, push: push(deployment.mock))
+        try await deployment.start()
+        try await test(deployment)
+        #expect(deployment.process?.exitStatus == nil, "The server died: \(deployment.log)")
+        #expect(!deployment.log.contains("the-master-key"))
+    }
+
+    private init(command: [String]) async throws {
+        (self.command, workspace) = (command, try await Workspace())
+        mock = try await Mock(in: workspace)
+    }
+
+    var process: ChildProcess? { server.current?.process }
+    var port: Int { server.current?.port ?? 0 }
+    var log: String { process?.errorOutput ?? "" }
+
+    /// Sends no keys, and its paths are outside the mount point.
+    var bare: Client { Client(port: port) }
+    var client: Client { Client(port: port, prefix: "/parse", headers: ["X-Parse-Application-Id": "app"]) }
+    var master: Client { client.with(["X-Parse-Master-Key": "the-master-key"]) }
+    var readOnly: Client { client.with(["X-Parse-Master-Key": "the-read-only-key"]) }
+
+    /// Writes `settings.json`, which the next start reads.
+    func configure(settings: JSONObject = [:], push: JSONObject = [:]) throws {
+        let gateways: JSONObject = ["ios": mock.apns(), "android": mock.fcm(), "retryBaseMs": 20]
+        let standard: JSONObject = [
+            "appId": "app", "masterKey": "the-master-key", "readOnlyMasterKey": "the-read-only-key", "port": 0,
+            "database": "data", "push": .object(gateways.merging(push)),
+        ]
+        try workspace.write(JSON.object(standard.merging(settings)).text, to: "settings.json")
+    }
+
+    func start() async throws {
+        let process = try workspace.start(command + ["--config", "settings.json"])
+        let port = try await process.listeningPort()
+        server.withLock { $0 = (process, port) }
+    }
+
+    /// Returns the exit status.
+    @discardableResult
+    func stop(signal: Int32 = SIGTERM) async throws -> Int32 {
+        let process = try #require(server.withLock { $0.take() }).process
+        process.send(signal: signal)
+        return try await process.waitForExit()
+    }
+
+    func restart(signal: Int32 = SIGTERM) async throws {
+        try await stop(signal: signal)
+        try await start()
+    }
+}
+
+extension ChildProcess {
+    /// Waits for a server's start-up line.
+    func listeningPort() async throws -> Int {
+        try await eventually("the server to listen") {
+            try #require(exitStatus == nil, "\(errorOutput)")
+            return errorOutput.firstMatch(of: /listening at http:\/\/[^ ]+:(\d+)[\/,]/).flatMap { Int($0.1) }
+        }
+    }
+}

@@ -1,0 +1,75 @@
+import Foundation
+import ParseModel
+import Platform
+import Testing
+
+/// The strict stand-in for APNs and FCM in `Tests/MockGateways`.
+struct Mock: Sendable {
+    /// Making keys takes a second, so all mocks copy one set, kept with the build.
+    private static let keys = Task {
+        let folder = "\(Bundle.main.bundleURL.path)/mock-keys"
+        try? FileManager.default.removeItem(atPath: folder)
+        try Files.createFolder(folder)
+        _ = try await Mock(startingIn: folder)
+        return folder
+    }
+
+    let folder: String
+    /// What it printed when it was ready.
+    let info: JSON
+    private let process: ChildProcess
+    private let control: Client
+
+    init(in workspace: Workspace) async throws {
+        try FileManager.default.copyItem(atPath: try await Self.keys.value, toPath: "\(workspace.folder)/mock")
+        try await self.init(startingIn: "\(workspace.folder)/mock")
+    }
+
+    private init(startingIn folder: String) async throws {
+        let process = try ChildProcess(
+            ["node", "\(Workspace.testsFolder)/MockGateways/mock.js", "--dir", folder], in: folder)
+        info = try await eventually("the mock to start") {
+            try #require(process.exitStatus == nil, "\(process.errorOutput)")
+            return try? JSON(parsing: process.output)
+        }
+        (self.folder, self.process, control) = (folder, process, Client(port: try #require(info["controlPort"]?.int)))
+    }
+
+    var topic: JSON { info["apns"]?["topic"] ?? .null }
+
+    /// An entry of `push.ios` with the signing key, for production. `changes` are laid over it.
+    func apns(_ changes: JSONObject = [:]) -> JSON {
+        let token: JSON = ["key": "\(folder)/AuthKey_MOCKKEY001.p8", "keyId": "MOCKKEY001", "teamId": "MOCKTEAM01"]
+        let entry: JSONObject = [
+            "token": token, "topic": topic, "production": true, "url": info["apns"]?["url"] ?? .null,
+            "ca": "\(folder)/ca.pem",
+        ]
+        return .object(entry.merging(changes))
+    }
+
+    /// The entry `push.android`.
+    func fcm(_ changes: JSONObject = [:]) -> JSON {
+        let entry: JSONObject = [
+            "firebaseServiceAccount": "\(folder)/service-account.json", "url": info["fcm"]?["url"] ?? .null,
+            "ca": "\(folder)/ca.pem",
+        ]
+        return .object(entry.merging(changes))
+    }
+
+    func stats() async throws -> JSON { try await control.get("/stats").json }
+
+    func inject(_ faults: JSON) async throws { try #require(try await control.post("/faults", faults).status == 200) }
+
+    func reset() async throws { try await control.post("/reset") }
+
+    /// The accepted requests for one token, or for all, oldest first.
+    func deliveries(to token: String? = nil) async throws -> [JSON] {
+        var parameters: JSONObject = ["limit": 20_000]
+        parameters["token"] = token.map(JSON.string)
+        return try await control.get("/deliveries", parameters)["deliveries"]?.array ?? []
+    }
+
+    func waitForAccepted(_ count: Int) async throws {
+        try await waitUntil("\(count) accepted pushes") { try await stats()["accepted"]?.int ?? 0 >= count }
+    }
+}

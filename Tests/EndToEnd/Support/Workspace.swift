@@ -1,0 +1,50 @@
+import Foundation
+import Platform
+
+/// A temporary folder in which a test runs executables. Only a few tests have one at a time, so that a small
+/// machine is not swamped by their processes.
+final class Workspace: Sendable {
+    static let testsFolder = URL(fileURLWithPath: #filePath).deletingLastPathComponent().deletingLastPathComponent()
+        .deletingLastPathComponent().path
+    /// `Tests/run.sh` names the release build; otherwise it is the one that the tests were built with.
+    private static let executables =
+        ProcessInfo.processInfo.environment["BELFRY_TEST_EXECUTABLES"] ?? Bundle.main.bundleURL.path
+    private static let vacancies = Locked(max(3, CurrentProcess.coreCount))
+
+    let folder = FileManager.default.temporaryDirectory.appendingPathComponent("belfry-test-\(UUID())").path
+
+    init() async throws {
+        while !Self.takeVacancy() { try await Task.sleep(for: .milliseconds(50)) }
+        try Files.createFolder(folder)
+    }
+
+    deinit {
+        try? FileManager.default.removeItem(atPath: folder)
+        Self.vacancies.withLock { $0 += 1 }
+    }
+
+    private static func takeVacancy() -> Bool {
+        vacancies.withLock { vacancies in
+            defer { vacancies = max(vacancies - 1, 0) }
+            return vacancies > 0
+        }
+    }
+
+    /// Starts `belfry` or `belfry-push`, named by the first word.
+    func start(_ words: [String], environment: [String: String] = [:]) throws -> ChildProcess {
+        try ChildProcess(["\(Self.executables)/\(words[0])"] + words.dropFirst(), in: folder, environment: environment)
+    }
+
+    /// Runs one to its end.
+    func run(_ words: [String], environment: [String: String] = [:]) async throws -> ChildProcess {
+        let process = try start(words, environment: environment)
+        try await process.waitForExit()
+        return process
+    }
+
+    @discardableResult
+    func write(_ text: String, to name: String) throws -> String {
+        try Files.writePrivate(Array(text.utf8), to: "\(folder)/\(name)", replacing: true)
+        return "\(folder)/\(name)"
+    }
+}
