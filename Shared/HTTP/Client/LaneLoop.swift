@@ -2,30 +2,35 @@ import CCurl
 import Platform
 
 /// The work of a lane's thread: it starts transfers, collects their answers and replaces a connection that fails.
+///
+/// A connection is opened by one request alone. Until curl has the server's settings it assumes 100 streams, APNs
+/// allows only one before it has seen a valid token, and curl closes a connection on which a stream is refused.
 final class LaneLoop {
+    private typealias Instant = ContinuousClock.Instant
+
     private static let tick = Duration.milliseconds(100)
     /// Gateways block a sender that reconnects in a tight loop.
     private static let reconnectPause = Duration.milliseconds(250)
-    private static let firstAllowance = 8
+    /// By this long after the first request, the server's settings have come even if its answer has not.
+    private static let settingsDelay = Duration.milliseconds(500)
 
     private let endpoint: Endpoint
     private let mailbox: Locked<Lane.Mailbox>
     private let socket = SocketWatch()
     private var multiplexer = Multiplexer()
     private var spareTransfers: [Transfer] = []
+    /// Taken back from curl, to go first on the next connection.
+    private var takenBack: [OutboundRequest] = []
 
     /// How many transfers curl may hold. It grows while all of them get on the wire, so it follows the server's
     /// limit on streams, and the queue stays here, where a request can still be withdrawn.
-    private var allowance = firstAllowance
-    private var knownOpenings = 0
-    private var lastAnswerAt = ContinuousClock.now
-    private var failingSince: ContinuousClock.Instant?
-    private var pausedUntil = ContinuousClock.now
-    private var nextCheckAt = ContinuousClock.now
+    private var allowance = 1
+    private var lastAnswerAt = Instant.now
+    private var failingSince: Instant?
+    private var pausedUntil = Instant.now
+    private var nextCheckAt = Instant.now
     /// Set while the connection is being given up: what is still under way then is cut off.
-    private var replaceAt: ContinuousClock.Instant?
-    /// What those that are cut off are told, if the connection is being given up because it failed.
-    private var lastConnectionFault: TransferResult?
+    private var replaceAt: Instant?
 
     init(endpoint: Endpoint, mailbox: Locked<Lane.Mailbox>) {
         (self.endpoint, self.mailbox) = (endpoint, mailbox)
@@ -35,38 +40,35 @@ final class LaneLoop {
     func run() {
         while true {
             let (hasBacklog, isClosed) = startWaitingRequests()
-            if isClosed, !hasBacklog, multiplexer.transfers.isEmpty { break }
-            var ended: [(transfer: Transfer, code: CURLcode)] = []
-            socket.corked { ended = multiplexer.perform() }
-            let now = ContinuousClock.now
-            let hasGrown = adjustAllowance()
-            for (transfer, code) in ended { finish(transfer, result(of: transfer, code: code, at: now)) }
-            if now >= nextCheckAt { checkDeadlines(at: now) }
-            replaceConnectionIfDue(at: now)
-            guard ended.isEmpty, !hasGrown else { continue }
-            multiplexer.wait(upTo: hasBacklog || !multiplexer.transfers.isEmpty ? Self.tick : .seconds(60))
+            let isBusy = hasBacklog || !multiplexer.transfers.isEmpty
+            if isClosed, !isBusy { break }
+            if !advance() { multiplexer.wait(upTo: isBusy ? Self.tick : .seconds(60)) }
         }
         mailbox.withLock { $0.multiplexer = nil }
         multiplexer = Multiplexer()  // Closing the connection calls back into `socket`, so that must still exist.
     }
 
     private func startWaitingRequests() -> (hasBacklog: Bool, isClosed: Bool) {
-        let now = ContinuousClock.now
+        let now = Instant.now
         var requests: [OutboundRequest] = []
         let state = mailbox.withLock { mailbox in
             if exchange(&mailbox.wantsNewConnection, with: false) { replaceAt = replaceAt ?? now + endpoint.timeout }
             let room = replaceAt == nil && now >= pausedUntil ? allowance - multiplexer.transfers.count : 0
-            while requests.count < room, let request = mailbox.waiting.popFirst() { requests.append(request) }
-            mailbox.running = multiplexer.transfers.count + requests.count
-            return (!mailbox.waiting.isEmpty, mailbox.isClosed)
+            while requests.count < room, let request = takenBack.popLast() ?? mailbox.waiting.popFirst() {
+                requests.append(request)
+            }
+            mailbox.running = multiplexer.transfers.count + requests.count + takenBack.count
+            return (!mailbox.waiting.isEmpty || !takenBack.isEmpty, mailbox.isClosed)
         }
         for request in requests { start(request, at: now) }
-        if !requests.isEmpty, multiplexer.transfers.isEmpty { multiplexer.wake() }  // All withdrawn: take the next.
         return state
     }
 
-    private func start(_ request: OutboundRequest, at now: ContinuousClock.Instant) {
-        guard request.permit?.isValid(at: now) != false else { return request.completion(.withdrawn) }
+    private func start(_ request: OutboundRequest, at now: Instant) {
+        guard request.permit?.isValid(at: now) != false else {
+            multiplexer.wake()  // Its place is still free, so the loop must not go to sleep.
+            return request.completion(.withdrawn)
+        }
         let transfer = spareTransfers.popLast() ?? Transfer(endpoint: endpoint, socket: socket)
         transfer?.load(request)
         guard let transfer, multiplexer.add(transfer) else {
@@ -74,84 +76,106 @@ final class LaneLoop {
         }
     }
 
-    /// Returns whether it grew.
-    private func adjustAllowance() -> Bool {
-        if socket.openings != exchange(&knownOpenings, with: socket.openings) { allowance = Self.firstAllowance }
-        guard allowance < Multiplexer.mostStreams, multiplexer.transfers.count == allowance,
-            multiplexer.transfers.values.allSatisfy({ $0.sentAt != nil })
-        else { return false }
-        allowance = min(2 * allowance, Multiplexer.mostStreams)
+    /// Lets curl work, and acts on the results. Returns whether there may now be room for more requests.
+    private func advance() -> Bool {
+        var ended: [(transfer: Transfer, code: CURLcode)] = []
+        socket.mayOpen = multiplexer.transfers.count == 1
+        let attempt = socket.watching { ended = multiplexer.perform() }
+        let now = Instant.now
+        if attempt == .allowed { allowance = 1 }
+        let hasGrown = growAllowance(hasAnswer: ended.contains { $0.code == CURLE_OK }, at: now)
+        for (transfer, code) in ended {
+            if let answer = transfer.answered {
+                (lastAnswerAt, failingSince) = (now, nil)
+                unload(transfer)?.completion(answer)
+            } else if attempt != .refused, transfer.isLoaded {
+                fail(transfer, code: code, at: now)
+            }
+        }
+        if now >= nextCheckAt { checkDeadlines(at: now) }
+        // curl wants a new connection only when the old one is gone, so nothing is on the wire then.
+        let isReplaced = attempt == .refused || isReplacementDue(at: now)
+        if isReplaced { replaceConnection() }
+        return !ended.isEmpty || hasGrown || isReplaced
+    }
+
+    private func growAllowance(hasAnswer: Bool, at now: Instant) -> Bool {
+        guard allowance < Multiplexer.mostStreams, multiplexer.transfers.count == allowance else { return false }
+        let sentBy = allowance == 1 && !hasAnswer ? now - Self.settingsDelay : now
+        guard multiplexer.transfers.values.allSatisfy({ $0.sentAt.map { $0 <= sentBy } ?? false }) else { return false }
+        allowance = min(max(2 * allowance, 8), Multiplexer.mostStreams)
         return true
     }
 
-    private func result(of transfer: Transfer, code: CURLcode, at now: ContinuousClock.Instant) -> TransferResult {
-        if let answer = transfer.answered {
-            (lastAnswerAt, failingSince) = (now, nil)
-            return answer
-        }
+    private func fail(_ transfer: Transfer, code: CURLcode, at now: Instant) {
         let cause = transfer.cause(of: code)
         let isCertificateAlert =
             cause.contains("alert") && (cause.contains("certificate") || cause.contains("unknown ca"))
         let certificateFaults = [CURLE_PEER_FAILED_VERIFICATION, CURLE_SSL_CERTPROBLEM, CURLE_SSL_CACERT_BADFILE]
         if certificateFaults.contains(code) || isCertificateAlert {
-            return failWaiting(with: .failed(.rejectedTLS, cause: cause), at: now)
+            failEverything(with: .failed(.rejectedTLS, cause: cause), at: now)
+        } else if code == CURLE_HTTP2_STREAM, !cause.contains("underlying") {
+            unload(transfer)?.completion(.failed(.streamLost, cause: cause))
+        } else if transfer.sentAt != nil, isStillInterruption(at: now) {
+            unload(transfer)?.completion(.failed(.interrupted, cause: cause))
+        } else {
+            failEverything(with: .failed(.unreachable, cause: cause), at: now)
         }
-        if code == CURLE_HTTP2_STREAM, !cause.contains("underlying") { return .failed(.streamLost, cause: cause) }
-        guard transfer.sentAt != nil, isStillInterruption(at: now) else {
-            return failWaiting(with: .failed(.unreachable, cause: cause), at: now)
-        }
-        return .failed(.interrupted, cause: cause)
     }
 
     /// Connections end all the time. Only failures that go on for a second, with no answer between, are an outage.
-    private func isStillInterruption(at now: ContinuousClock.Instant) -> Bool {
+    private func isStillInterruption(at now: Instant) -> Bool {
         let since = failingSince ?? now
         failingSince = since
         return now - since < .seconds(1)
     }
 
     /// What is queued would meet the same fate, one connection attempt after another.
-    private func failWaiting(with result: TransferResult, at now: ContinuousClock.Instant) -> TransferResult {
+    private func failEverything(with result: TransferResult, at now: Instant) {
         pausedUntil = now + Self.reconnectPause
-        replaceAt = now
-        lastConnectionFault = result
+        replaceConnection()
         var waiting = mailbox.withLock { exchange(&$0.waiting, with: Queue()) }
-        while let request = waiting.popFirst() { request.completion(result) }
-        return result
+        while let request = takenBack.popLast() ?? waiting.popFirst() { request.completion(result) }
     }
 
     /// curl's own timeout would count the time that a request spends waiting for a stream.
-    private func checkDeadlines(at now: ContinuousClock.Instant) {
+    private func checkDeadlines(at now: Instant) {
         nextCheckAt = now + Self.tick
+        let isSilent = now - lastAnswerAt > endpoint.timeout / 2
+        for transfer in multiplexer.transfers.values where transfer.sentAt.map({ now - $0 > endpoint.timeout }) == true
+        {
+            // curl would go on using a connection that has fallen silent.
+            if isSilent { replaceAt = min(replaceAt ?? now + .seconds(1), now + .seconds(1)) }
+            let failure: TransferFailure =
+                !isSilent ? .streamLost : isStillInterruption(at: now) ? .interrupted : .unreachable
+            let result =
+                transfer.answered ?? .failed(failure, cause: "no answer within \(endpoint.timeout.milliseconds) ms")
+            unload(transfer)?.completion(result)
+        }
+    }
+
+    private func isReplacementDue(at now: Instant) -> Bool {
+        replaceAt.map { now >= $0 || multiplexer.transfers.values.allSatisfy { $0.sentAt == nil } } ?? false
+    }
+
+    /// Requests that have no answer go again on the new connection.
+    private func replaceConnection() {
         for transfer in multiplexer.transfers.values {
-            guard let sentAt = transfer.sentAt, now - sentAt > endpoint.timeout else { continue }
-            let cause = "no answer within \(endpoint.timeout.milliseconds) ms"
-            if now - lastAnswerAt < endpoint.timeout / 2 {
-                finish(transfer, transfer.answered ?? .failed(.streamLost, cause: cause))
-            } else {
-                // curl would go on using a connection that has fallen silent.
-                replaceAt = min(replaceAt ?? now + .seconds(1), now + .seconds(1))
-                let failure: TransferFailure = isStillInterruption(at: now) ? .interrupted : .unreachable
-                finish(transfer, transfer.answered ?? .failed(failure, cause: cause))
+            if let answer = transfer.answered {
+                unload(transfer)?.completion(answer)
+            } else if let request = unload(transfer) {
+                takenBack.append(request)
             }
         }
-    }
-
-    private func replaceConnectionIfDue(at now: ContinuousClock.Instant) {
-        guard let replaceAt, now >= replaceAt || multiplexer.transfers.values.allSatisfy({ $0.sentAt == nil }) else {
-            return
-        }
-        let fault = lastConnectionFault.take() ?? .failed(.interrupted, cause: "the connection was replaced")
-        for transfer in multiplexer.transfers.values { finish(transfer, transfer.answered ?? fault) }
-        multiplexer = Multiplexer()
-        self.replaceAt = nil
+        (multiplexer, allowance, replaceAt) = (Multiplexer(), 1, nil)
         mailbox.withLock { $0.multiplexer = multiplexer }
-        multiplexer.wake()
     }
 
-    private func finish(_ transfer: Transfer, _ result: TransferResult) {
+    /// Nil if the transfer has been dealt with already.
+    private func unload(_ transfer: Transfer) -> OutboundRequest? {
+        guard let request = transfer.unload() else { return nil }
         multiplexer.remove(transfer)
-        transfer.finish(with: result)
         spareTransfers.append(transfer)
+        return request
     }
 }

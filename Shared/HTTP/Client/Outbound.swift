@@ -73,7 +73,7 @@ package enum TransferResult: Sendable {
     /// `retryAfter` is that header, which curl reads in both its forms.
     case answered(Response, retryAfter: Duration?)
     case failed(TransferFailure, cause: String)
-    /// Its permit ended while it was queued, so it was never sent.
+    /// Its permit ended while it was queued.
     case withdrawn
 }
 

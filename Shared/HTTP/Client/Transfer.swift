@@ -1,5 +1,4 @@
 import CCurl
-import Glibc
 import ParseModel
 
 /// A curl easy handle. Setting one up is dear, so a lane uses each for many requests in turn.
@@ -13,7 +12,7 @@ final class Transfer {
     private var headers: [Header] = []
     private var answer: [UInt8] = []
 
-    private(set) var request: OutboundRequest?
+    private var request: OutboundRequest?
     /// When the request went on the wire; nil while it waits for a connection or a free stream.
     private(set) var sentAt: ContinuousClock.Instant?
 
@@ -61,7 +60,9 @@ final class Transfer {
         String(cString: errorText.pointee == 0 ? curl_easy_strerror(code) : UnsafePointer(errorText))
     }
 
-    func finish(with result: TransferResult) { request.take()?.completion(result) }
+    var isLoaded: Bool { request != nil }
+
+    func unload() -> OutboundRequest? { request.take() }
 
     private func setProtocolOptions(timeout: Duration) {
         curl_easy_allow_http_only(handle)
@@ -115,40 +116,5 @@ final class Transfer {
     private static let noteSending: curl_prereq_callback = { transfer, _, _, _, _ in
         (object(at: transfer) as Transfer?)?.sentAt = .now
         return CURL_PREREQFUNC_OK
-    }
-}
-
-/// Keeps track of the socket of a lane's connection.
-final class SocketWatch {
-    private var socket: Int32?
-    /// How many connections have been started.
-    private(set) var openings = 0
-
-    /// curl writes each frame by itself. Holding them back until it is done nearly halves the cost of a request.
-    func corked(_ body: () -> Void) {
-        setCork(1)
-        body()
-        setCork(0)
-    }
-
-    fileprivate func attach(to easy: UnsafeMutableRawPointer) {
-        let opened: curl_sockopt_callback = { watch, socket, _ in
-            guard let watch: SocketWatch = object(at: watch) else { return CURL_SOCKOPT_OK }
-            watch.socket = socket
-            watch.openings += 1
-            return CURL_SOCKOPT_OK
-        }
-        let closing: curl_closesocket_callback = { watch, socket in
-            if let watch: SocketWatch = object(at: watch), watch.socket == socket { watch.socket = nil }
-            return close(socket)
-        }
-        curl_easy_on_socket_open(easy, opened, Unmanaged.passUnretained(self).toOpaque())
-        curl_easy_on_socket_close(easy, closing, Unmanaged.passUnretained(self).toOpaque())
-    }
-
-    private func setCork(_ value: Int32) {
-        guard let socket else { return }
-        var value = value
-        setsockopt(socket, Int32(IPPROTO_TCP), TCP_CORK, &value, socklen_t(MemoryLayout<Int32>.size))
     }
 }
