@@ -47,6 +47,7 @@ let package = Package(
             name: "belfry-push", dependencies: ["FrontDoor", "Push"], path: "Services/Executables/belfry-push"),
 
         tests("EndToEnd", ["ParseModel", "Platform"]),
+        tests("Push", ["Push"]),
         tests("Simulator", ["Simulator"]),
     ]
 )

@@ -1,0 +1,58 @@
+import ParseModel
+import Testing
+
+/// Several campaigns run while the gateways and the server fail in every way that they can.
+@Test(arguments: [1, 2] as [UInt64])
+func noDeviceIsMissedWhateverFails(seed: UInt64) async throws {
+    let (campaigns, size, window) = (4, 1500, 100)
+    try await Deployment.run(push: { _ in ["sendWindow": JSON(window), "requestTimeoutMs": 3000, "maxAttempts": 3] }) {
+        belfry in
+        try await belfry.seed(0..<campaigns * size) {
+            ["channels": ["c\($0 % campaigns)"], "deviceType": $0 % 3 == 0 ? "android" : "ios"]
+        }
+        try await belfry.mock.inject(["latencyMs": 20, "retryAfterS": 0])
+        var ids: [String] = []
+        for number in 0..<campaigns {
+            ids.append(
+                try await belfry.push([
+                    "channels": ["c\(number)"], "rate": 200, "data": ["alert": "Goal", "badge": "Increment"],
+                ]))
+        }
+        // Each with whether it can cost answers, and so cause repeats. Nil is `kill -9`.
+        let faults: [(JSON?, losesAnswers: Bool)] = [
+            (["goawayNow": true], false), (["goawayEvery": 40], false), (["goawayEvery": 0], false),
+            (["expireProviderToken": true], false),
+            (["outageMs": 400, "outageMode": "status"], false), (["outageMs": 400, "outageMode": "drop"], true),
+            (["dropConnections": true], true), (["stallConnections": true], true), (nil, true),
+        ]
+        var random = SeededGenerator(state: seed)
+        let plan = (faults + faults).shuffled(using: &random)
+        for (fault, _) in plan {
+            try await Task.sleep(for: .milliseconds(Int.random(in: 50...400, using: &random)))
+            if let fault { try await belfry.mock.inject(fault) } else { try await belfry.restart(signal: 9) }
+            for id in ids { _ = try await belfry.report(id) }  // Checks that it adds up.
+        }
+
+        for id in ids {
+            expect(try await belfry.finish(id), has: ["state": "finished", "targeted": JSON(size), "sent": JSON(size)])
+        }
+        #expect(try await belfry.count(["badge": 1]) == campaigns * size)
+        let stats = try await belfry.mock.stats()
+        expect(stats, has: ["uniqueTokens": JSON(campaigns * size), "warnings": [:]])
+        for gateway in ["apns", "fcm"] {
+            #expect(try #require(stats[gateway]?["duplicates"]?.int) <= window * plan.count(where: \.losesAnswers))
+        }
+    }
+}
+
+/// SplitMix64.
+private struct SeededGenerator: RandomNumberGenerator {
+    var state: UInt64
+
+    mutating func next() -> UInt64 {
+        state &+= 0x9E37_79B9_7F4A_7C15
+        let mixed = (state ^ (state >> 30)) &* 0xBF58_476D_1CE4_E5B9
+        let again = (mixed ^ (mixed >> 27)) &* 0x94D0_49BB_1331_11EB
+        return again ^ (again >> 31)
+    }
+}
