@@ -49,6 +49,7 @@ let package = Package(
         tests("EndToEnd", ["ParseModel", "Platform"]),
         tests("Push", ["Push"]),
         tests("Simulator", ["Simulator"]),
+        .executableTarget(name: "benchmark-gateway", dependencies: ["Simulator"], path: "Tests/Benchmarks/Gateway"),
     ]
 )
 

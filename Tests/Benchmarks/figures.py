@@ -1,0 +1,55 @@
+"""Results, their targets, and how they are shown."""
+
+import math
+import sys
+from dataclasses import dataclass
+
+
+@dataclass(frozen=True)
+class Figure:
+    name: str
+    value: str
+    target: str = ""
+    is_met: bool = True
+
+
+def plain(name: str, value: float, unit: str = "") -> Figure:
+    return Figure(name, quantity(value, unit))
+
+
+def at_most(name: str, value: float, limit: float, unit: str = "") -> Figure:
+    return Figure(name, quantity(value, unit), f"at most {quantity(limit, unit)}", value <= limit)
+
+
+def under(name: str, value: float, limit: float, unit: str) -> Figure:
+    return Figure(name, quantity(value, unit), f"under {quantity(limit, unit)}", value < limit)
+
+
+def equal(name: str, value: str, expected: str) -> Figure:
+    return Figure(name, value, expected, value == expected)
+
+
+def quantity(value: float, unit: str) -> str:
+    number = f"{value:,.0f}" if value >= 100 else f"{value:.3g}"
+    return f"{number} {unit}".rstrip()
+
+
+def percentile(samples: list[float], percent: int) -> float:
+    """By nearest rank. Without samples it is NaN, which meets no target."""
+    return sorted(samples)[math.ceil(len(samples) * percent / 100) - 1] if samples else math.nan
+
+
+def table(title: str, figures: list[Figure]) -> str:
+    rows = [(title, "measured", "target", "")]
+    for figure in figures:
+        verdict = "met" if figure.is_met else "MISSED"
+        rows.append((f"  {figure.name}", figure.value, figure.target, verdict if figure.target else ""))
+    names, values, targets = (max(len(row[column]) for row in rows) for column in range(3))
+    return "\n".join(
+        f"{name:<{names}}  {value:>{values}}  {target:<{targets}}  {verdict}".rstrip()
+        for name, value, target, verdict in rows
+    )
+
+
+def progress(text: str) -> None:
+    print(text, file=sys.stderr, flush=True)

@@ -1,0 +1,47 @@
+"""Waiting, and calls at a steady rate."""
+
+import time
+from collections.abc import Callable, Iterable, Iterator
+from concurrent.futures import Future, ThreadPoolExecutor
+from contextlib import contextmanager
+from threading import Event
+from typing import TypeVar
+
+Item = TypeVar("Item")
+Result = TypeVar("Result")
+
+MOST_CALLS_AT_ONCE = 256
+
+
+def wait_for(what: str, attempt: Callable[[], Result | None], every: float, patience: float = 60) -> Result:
+    deadline = time.monotonic() + patience
+    while (result := attempt()) is None:
+        if time.monotonic() > deadline:
+            raise TimeoutError(f"Waited {patience:.0f} s for {what}.")
+        time.sleep(every)
+    return result
+
+
+def steadily(call: Callable[[Item], Result], items: Iterable[Item], per_second: float, stop: Event) -> list[Result]:
+    """No call waits for the one before, or a stall would hide the very samples that show it."""
+    start = time.monotonic()
+    calls = []
+    with ThreadPoolExecutor(MOST_CALLS_AT_ONCE) as pool:
+        for index, item in enumerate(items):
+            if stop.wait(start + index / per_second - time.monotonic()):
+                break
+            calls.append(pool.submit(call, item))
+    return [finished.result() for finished in calls]
+
+
+@contextmanager
+def meanwhile(
+    call: Callable[[Item], Result], items: Iterable[Item], per_second: float
+) -> Iterator[Future[list[Result]]]:
+    """Calls steadily until the block ends. The results are ready after that."""
+    stop = Event()
+    with ThreadPoolExecutor(1) as pool:
+        try:
+            yield pool.submit(steadily, call, items, per_second, stop)
+        finally:
+            stop.set()

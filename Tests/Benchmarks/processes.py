@@ -1,0 +1,68 @@
+"""Child processes: their start, their end, and what they use."""
+
+import os
+import subprocess
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from pathlib import Path
+from typing import IO
+
+BUILD_FOLDER = Path(__file__).resolve().parents[2] / ".build"
+EXECUTABLES = BUILD_FOLDER / "release"
+STOP_PATIENCE = 30
+
+
+@contextmanager
+def running(command: Sequence[str | Path], log: IO[str] | None = None) -> Iterator[subprocess.Popen[str]]:
+    """Runs a command, with pipes for its input and output, until the block ends."""
+    with subprocess.Popen(
+        command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, stderr=log, text=True, env=environment()
+    ) as process:
+        try:
+            yield process
+        finally:
+            stop(process)
+
+
+def environment() -> dict[str, str]:
+    """Without a real deployment's settings, or a proxy: either could take the pushes off this host."""
+    return {
+        name: value
+        for name, value in os.environ.items()
+        if not name.startswith("BELFRY_") and not name.lower().endswith("_proxy")
+    }
+
+
+def stop(process: subprocess.Popen[str]) -> None:
+    process.terminate()
+    try:
+        process.wait(STOP_PATIENCE)
+    except subprocess.TimeoutExpired:
+        process.kill()
+
+
+def ask(process: subprocess.Popen[str], line: str) -> str:
+    assert process.stdin
+    print(line, file=process.stdin, flush=True)
+    return read_line(process)
+
+
+def read_line(process: subprocess.Popen[str]) -> str:
+    assert process.stdout
+    line: str = process.stdout.readline()
+    if not line:
+        raise RuntimeError(f"{process.args!r} ended with status {process.wait()}.")
+    return line
+
+
+def cpu_seconds(pid: int) -> float:
+    """User and system time of all threads."""
+    after_name = Path(f"/proc/{pid}/stat").read_text().rpartition(")")[2].split()
+    user, system = after_name[11:13]
+    return (int(user) + int(system)) / os.sysconf("SC_CLK_TCK")
+
+
+def heap_megabytes(pid: int) -> float:
+    """Resident anonymous memory. That leaves out SQLite's mapped file, which the kernel can drop at will."""
+    kibibytes = Path(f"/proc/{pid}/status").read_text().partition("RssAnon:")[2].split()[0]
+    return int(kibibytes) * 1024 / 1e6

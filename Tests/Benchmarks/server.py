@@ -1,0 +1,63 @@
+"""A running `belfry serve`, and requests to it."""
+
+import http.client
+import json
+import re
+import subprocess
+from collections.abc import Iterator
+from contextlib import closing, contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from pacing import wait_for
+from processes import EXECUTABLES, running
+
+APP_ID = "benchmark"
+MASTER_KEY = "benchmark-master"
+MOUNT = "/parse"
+
+
+@dataclass(frozen=True)
+class Reply:
+    headers: http.client.HTTPMessage
+    json: Any
+
+
+@dataclass(frozen=True)
+class Server:
+    pid: int
+    port: int
+
+    def call(self, method: str, path: str, body: object = None, *, master: bool = False) -> Reply:
+        """Each request has its own connection, so that any thread may make one."""
+        headers = {"X-Parse-Application-Id": APP_ID, "Content-Type": "application/json"}
+        if master:
+            headers["X-Parse-Master-Key"] = MASTER_KEY
+        with closing(http.client.HTTPConnection("127.0.0.1", self.port, timeout=60)) as connection:
+            connection.request(method, MOUNT + path, None if body is None else json.dumps(body).encode(), headers)
+            response = connection.getresponse()
+            text = response.read().decode()
+        if response.status >= 300:
+            raise RuntimeError(f"{method} {path} was answered with {response.status}: {text}")
+        return Reply(response.headers, json.loads(text))
+
+
+@contextmanager
+def start_server(folder: Path, **settings: object) -> Iterator[Server]:
+    """Serves the data in `folder`, with the default settings but for those given."""
+    folder.mkdir(exist_ok=True)
+    config, log_path = folder / "settings.json", folder / "server.log"
+    config.write_text(json.dumps({"appId": APP_ID, "masterKey": MASTER_KEY, "port": 0, "database": "data", **settings}))
+    with log_path.open("w") as log, running([EXECUTABLES / "belfry", "serve", "--config", config], log) as process:
+        try:
+            yield Server(process.pid, wait_for("Belfry to listen", lambda: port_of(process, log_path), every=0.02))
+        except Exception as error:
+            raise RuntimeError(f"{error}\nBelfry's log ends:\n{log_path.read_text()[-2000:]}") from error
+
+
+def port_of(process: subprocess.Popen[str], log_path: Path) -> int | None:
+    if process.poll() is not None:
+        raise RuntimeError(f"Belfry ended with status {process.returncode}.")
+    found = re.search(r"listening at http://127\.0\.0\.1:(\d+)/", log_path.read_text())
+    return int(found[1]) if found else None
