@@ -30,7 +30,8 @@ package struct Timestamp: Hashable, Comparable, Sendable {
     package static func < (left: Timestamp, right: Timestamp) -> Bool { left.milliseconds < right.milliseconds }
 
     package static func + (time: Timestamp, duration: Duration) -> Timestamp {
-        Timestamp(milliseconds: time.milliseconds + Int64(clamping: duration.attoseconds / 1_000_000_000_000_000))
+        let sum = Int128(time.milliseconds) + duration.attoseconds / 1_000_000_000_000_000
+        return Timestamp(milliseconds: Int64(clamping: sum))
     }
 
     package static func - (time: Timestamp, duration: Duration) -> Timestamp { time + (.zero - duration) }
