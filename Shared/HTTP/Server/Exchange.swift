@@ -12,6 +12,7 @@ final class Exchange: @unchecked Sendable {  // Other threads only call `complet
     let connection: ConnectionTable.Connection
     var incoming: IncomingRequest?
     var isAdmitted = false
+    var isStarted = false
 
     init(handle: OpaquePointer?, connection: ConnectionTable.Connection, target: [UInt8]) {
         (self.handle, self.connection, self.target) = (handle, connection, target)

@@ -17,6 +17,8 @@ struct IncomingRequest {
         let lengths = request.headers.filter { $0.name == "content-length" || $0.name == "transfer-encoding" }
         if lengths.count > 1 {  // A proxy in front might end the body elsewhere than we do.
             refusal = ParseError(uncoded: "The request states its length more than once.", status: 400)
+        } else if let coding = request.header("transfer-encoding"), coding.lowercased() != "chunked" {
+            refusal = ParseError(uncoded: "The transfer encoding \(coding.quoted) is not supported.", status: 400)
         } else if request.target.count > limits.urlBytes {
             refusal = .pastLimit("The URL's size in bytes", limits.urlBytes, "urlBytes")
         } else if declaredLength > limits.bodyBytes {

@@ -13,6 +13,8 @@ package protocol Responder: Sendable {
 package final class Server: @unchecked Sendable {  // `daemon` is set in `init`, and then only used to stop.
     /// Longer than a reverse proxy usually keeps an idle connection, so that the proxy is the one to close it.
     private static let idleSeconds = 75
+    /// Room beside the longest URL. What outgrows both gets libmicrohttpd's own 414 or 431, which is not JSON.
+    private static let headerBytes = 64 << 10
 
     private let listener: Listener
     private let limits: Limits
@@ -33,7 +35,7 @@ package final class Server: @unchecked Sendable {  // `daemon` is set in `init`,
         options.connection_limit = UInt32(
             clamping: min(limits.connections, CurrentProcess.raiseOpenFileLimit() * 9 / 10))
         options.idle_seconds = UInt32(Self.idleSeconds)
-        options.connection_memory = limits.urlBytes + 32_768
+        options.connection_memory = limits.urlBytes + Self.headerBytes
         options.context = Unmanaged.passRetained(self).toOpaque()
         Self.setCallbacks(in: &options)
         daemon = MHD_start_server(options)
@@ -104,30 +106,30 @@ package final class Server: @unchecked Sendable {  // `daemon` is set in `init`,
         if exchange.incoming == nil {
             let incoming = IncomingRequest(exchange.readHead(method: String(cString: method)), limits: limits)
             exchange.incoming = incoming
+            exchange.isAdmitted = admit()
             guard incoming.isRefusedUnread else { return MHD_RESULT_YES }
         } else if !data.isEmpty {
             exchange.incoming?.append(data, reservingFrom: bodyBudget)
             return MHD_RESULT_YES
         }
         if let refusal = exchange.incoming?.refusal { return refuse(exchange, refusal) }
-        if !exchange.isAdmitted, let request = exchange.incoming?.request {
-            guard admit(exchange) else { return refuse(exchange, ParseError(.tryLater, "The server is stopping.")) }
-            start(request, for: exchange)
-        }
+        guard exchange.isAdmitted else { return refuse(exchange, ParseError(.tryLater, "The server is stopping.")) }
+        if !exchange.isStarted, let request = exchange.incoming?.request { start(request, for: exchange) }
         return exchange.sendResponseOrSuspend()
     }
 
-    private func admit(_ exchange: Exchange) -> Bool {
-        exchange.connection.allow(seconds: nil)
-        exchange.isAdmitted = activity.withLock { activity in
+    /// A request is under way from its headers on, so a stop waits for a body that is still arriving.
+    private func admit() -> Bool {
+        activity.withLock { activity in
             if !activity.isDraining { activity.requests += 1 }
             return !activity.isDraining
         }
-        return exchange.isAdmitted
     }
 
     /// Starting on this thread saves two hand-overs, but parsing a large body here would hold up other connections.
     private func start(_ request: Request, for exchange: Exchange) {
+        exchange.isStarted = true
+        exchange.connection.allow(seconds: nil)
         let work: @Sendable () async -> Void = { [responder] in
             exchange.complete(with: await responder.respond(to: request))
         }
