@@ -31,15 +31,26 @@ struct Batch: Sendable {
             return try await storage.perform(request) { try allOrNothing(try items(of: request)) }
         }
         try await storage.claimId(of: request)
-        var rest = try items(of: request)[...]
-        var results: [Result<Response, ParseError>] = []
-        while let item = rest.first {
-            let writes = rest.prefix(Self.groupSize).prefix { $0.route.mutation != nil }
-            results += writes.isEmpty ? [await run(item)] : await run(writes: writes)
-            rest = rest.dropFirst(max(writes.count, 1))
-        }
         // Once an item may have been applied, a 5xx would make SDKs replay the whole batch, increments and all.
-        return Self.reply(results)
+        return Self.reply(await run(inOrder: try items(of: request)))
+    }
+
+    private func run(inOrder items: [Item]) async -> [Result<Response, ParseError>] {
+        var (rest, size) = (items[...], 0)
+        var results: [Result<Response, ParseError>] = []
+        while let item = rest.first, size <= settings.limits.batchReplyBytes {
+            let writes = rest.prefix(Self.groupSize).prefix { $0.route.mutation != nil }
+            let group = writes.isEmpty ? [await run(item)] : await run(writes: writes)
+            size += group.compactMap { try? $0.get().body.count }.reduce(0, +)
+            results += group
+            rest = rest.dropFirst(group.count)
+        }
+        return results + rest.map { _ in .failure(replyTooLarge) }
+    }
+
+    /// A few bytes of an item can ask for a whole row, so anyone could otherwise fill the memory with one request.
+    private var replyTooLarge: ParseError {
+        .pastLimit("Not run: the reply's size in bytes", settings.limits.batchReplyBytes, "batchReplyBytes")
     }
 
     private func items(of request: ParseRequest) throws(ParseError) -> [Item] {
@@ -90,7 +101,16 @@ struct Batch: Sendable {
 
     private func allOrNothing(_ items: [Item]) throws -> Mutation {
         let mutations = try items.map(mutation)
-        return { tables in Self.reply(try mutations.map { .success(try $0(tables)) }) }
+        return { tables in
+            var size = 0
+            let responses = try mutations.map { mutation in
+                guard size <= settings.limits.batchReplyBytes else { throw replyTooLarge }
+                let response = try mutation(tables)
+                size += response.body.count
+                return response
+            }
+            return Self.reply(responses.map(Result.success))
+        }
     }
 
     private func mutation(of item: Item) throws -> Mutation {

@@ -8,7 +8,11 @@ extension [Service] {
     package func behindFrontDoor(settings: Settings, storage: PushStorage) -> [Service] {
         let info = Response(Self.serverInfo(features: reduce(Self.missingFeatures) { $0.merging($1.features) }))
         let infoRoute = Route("GET", "serverInfo", .master) { _ in info }
-        let batch = Batch(routes: RouteTable(flatMap(\.routes) + [infoRoute]), settings: settings, storage: storage)
+        let nestedBatch = Route("POST", "batch", .anyone, writes: false) { _ in
+            throw ParseError(.invalidJSON, "A batch cannot hold another batch.")
+        }
+        let itemRoutes = RouteTable(flatMap(\.routes) + [infoRoute, nestedBatch])
+        let batch = Batch(routes: itemRoutes, settings: settings, storage: storage)
         // Each item is checked by itself, so the batch as such is open to the read-only key too.
         return self + [
             Service(routes: [infoRoute, Route("POST", "batch", .anyone, writes: false, respond: batch.respond)])

@@ -9,7 +9,7 @@ struct AudienceRoutes {
     let limits: Limits
 
     var routes: [Route] {
-        resource(at: "push_audiences", .master, parsesQuery: true)
+        resource(at: "push_audiences", .master, parsesQuery: true).map(\.ignoringRequestIds)
             + resource(at: "classes/_Audience", .masterOfClass, parsesQuery: false)
     }
 

@@ -28,7 +28,7 @@ struct ClassReader: Sendable {
     func find(_ request: ParseRequest) async throws -> Response {
         let query = try Query(request.parameters, now: .now, limits: limits)
         let search = Search(storage, seconds: limits.querySeconds)
-        let filter = try await search.filter(for: query.constraints)
+        let filter = try await filter(for: query.constraints, in: search)
         let wanted = query.limit == 0 ? 0 : query.skip + query.limit
         let keys =
             wanted == 0
@@ -54,12 +54,17 @@ struct ClassReader: Sendable {
         }
         let path = try FieldPath(field)
         let search = Search(storage, seconds: limits.querySeconds)
-        let filter = try await search.filter(for: try Where(parameters["where"] ?? [:], now: .now, limits: limits))
+        let filter = try await filter(for: try Where(parameters["where"] ?? [:], now: .now, limits: limits), in: search)
         var (seen, values): (Set<JSON>, [JSON]) = ([.null], [])
         try await search.forEachObject(of: parseClass, matching: filter) { stored in
             values += path.values(in: stored.object).flatMap { $0.array ?? [$0] }.filter { seen.insert($0).inserted }
         }
         return Response(["results": .array(values)])
+    }
+
+    private func filter(for constraints: Where, in search: Search) async throws -> Filter {
+        try await storage.read { try constraints.checkTypes(in: parseClass, schema: $0.schemas.schema(of:)) }
+        return try await search.filter(for: constraints)
     }
 
     /// A row can change between the search, which keeps only keys, and this read.

@@ -108,9 +108,9 @@ struct InstallationSave: Sendable {
     ) {
         var object = stored ?? ParseObject(createdAt: now)
         object.updatedAt = now
-        var results = try update.apply(to: &object.fields)
+        var results = try (stored == nil ? update.creating : update).apply(to: &object.fields)
         if stored == nil { results = results.merging(schema.fillDefaults(in: &object.fields)) }
-        try schema.checkRequired(in: object.fields, after: update, isNew: stored == nil)
+        try schema.checkRequired(in: object, after: update, isNew: stored == nil)
         guard object.fields["channels"]?.array?.count ?? 0 <= limits.channels else {
             throw ParseError.pastLimit("The number of channels", limits.channels, "channels")
         }

@@ -36,7 +36,7 @@ struct SchemaRoutes {
     }
 
     private func schema(of parseClass: ParseClass) async throws -> Schema {
-        parseClass == .installation ? try await storage.read { try $0.schemas.load() } : Schema(parseClass)
+        try await storage.read { try $0.schemas.schema(of: parseClass) }
     }
 
     private func change(_ request: ParseRequest) async throws -> Response {

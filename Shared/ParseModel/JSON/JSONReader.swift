@@ -37,7 +37,9 @@ private struct JSONReader {
     private mutating func readValue(depth: Int) throws(JSONError) -> JSON {
         valueCount += 1
         guard valueCount <= maxValues else {
-            throw JSONError(kind: .pastLimit, description: "JSON holds more than the limit of \(maxValues) values")
+            throw JSONError(
+                kind: .pastLimit,
+                description: "JSON holds more than the limit of \(maxValues) values (limits.jsonValues)")
         }
         skipSpace()
         switch next {
@@ -78,7 +80,9 @@ private struct JSONReader {
 
     private mutating func enter(depth: Int) throws(JSONError) {
         guard depth <= maxDepth else {
-            throw JSONError(kind: .pastLimit, description: "JSON is nested deeper than the limit of \(maxDepth) levels")
+            throw JSONError(
+                kind: .pastLimit,
+                description: "JSON is nested deeper than the limit of \(maxDepth) levels (limits.jsonDepth)")
         }
         offset += 1
     }

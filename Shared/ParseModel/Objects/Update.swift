@@ -11,8 +11,8 @@ package struct Update: Sendable {
         }
     }
 
-    /// How far past its end an array may be written. The gap is filled with nulls, so it must be bounded first.
-    private static let widestGap = 1000
+    /// Writing past an array's end fills the gap with nulls. All the keys of one write share this many.
+    private static let mostPadding = 1000
 
     package private(set) var edits: [Edit] = []
 
@@ -36,13 +36,24 @@ package struct Update: Sendable {
         }
     }
 
+    /// The write as it acts on a new row, where Parse takes the objects of an `AddUnique` as they are given.
+    package var creating: Update {
+        var update = self
+        update.edits = edits.map { edit in
+            guard case .addUnique(let objects) = edit.operation else { return edit }
+            return Edit(path: edit.path, operation: .add(objects))
+        }
+        return update
+    }
+
     /// Changes `fields`, and returns the results of the operators, which go in the reply.
     package func apply(to fields: inout JSONObject) throws(ParseError) -> JSONObject {
+        var padding = 0
         for edit in edits {
             let stored = fields[edit.path.root]
             let isNewArray = stored?.nonNull == nil && !edit.path.nested.isEmpty && edit.columnType == .array
             let start = isNewArray && edit.operation != .delete ? [] : stored
-            fields[edit.path.root] = try Self.applying(edit, at: edit.path.nested[...], to: start)
+            fields[edit.path.root] = try Self.applying(edit, at: edit.path.nested[...], to: start, padding: &padding)
         }
         var results = JSONObject()
         for edit in edits where edit.operation.isRelative {
@@ -95,24 +106,26 @@ package struct Update: Sendable {
         }
     }
 
-    private static func applying(_ edit: Edit, at path: ArraySlice<String>, to value: JSON?) throws(ParseError) -> JSON?
+    private static func applying(_ edit: Edit, at path: ArraySlice<String>, to value: JSON?, padding: inout Int)
+        throws(ParseError) -> JSON?
     {
         guard let segment = path.first else { return try edit.operation.applied(to: value, name: "\(edit.path)") }
         let isDeletion = edit.operation == .delete
         if isDeletion, value?.nonNull == nil { return value }
         switch (value?.nonNull ?? [:], FieldPath.index(segment)) {
         case (.object(var object), _) where object["__type"] == nil:
-            object[segment] = try applying(edit, at: path.dropFirst(), to: object[segment])
+            object[segment] = try applying(edit, at: path.dropFirst(), to: object[segment], padding: &padding)
             return .object(object)
         case (.array(var elements), let index?):
             if isDeletion, index >= elements.count { return value }
-            guard index - elements.count <= widestGap else {
+            guard index - elements.count <= mostPadding - padding else {
                 throw ParseError(
                     .pastLimit,
-                    "\("\(edit.path)".quoted) is past the limit of \(widestGap) places after the array's end.")
+                    "\("\(edit.path)".quoted) is past the limit of \(mostPadding) places after the array's end.")
             }
+            padding += max(0, index - elements.count)
             elements += repeatElement(.null, count: max(0, index + 1 - elements.count))
-            elements[index] = try applying(edit, at: path.dropFirst(), to: elements[index]) ?? .null
+            elements[index] = try applying(edit, at: path.dropFirst(), to: elements[index], padding: &padding) ?? .null
             return .array(elements)
         default:
             throw ParseError(.wrongType, "\("\(edit.path)".quoted) leads through a value that is not an object.")

@@ -42,7 +42,10 @@ package struct Projection: Sendable {
         keys = parameters["keys"]?.nonNull == nil ? nil : Set(roots)
         excludedKeys = Set(try parameters.names("excludeKeys", limits: limits))
         let paths = try parameters.names("include", limits: limits) + (parameters.isSet("includeAll") ? ["*"] : [])
-        includes = paths.map { $0.splitBytes(at: ".") }
+        includes = paths.map { $0.splitBytes(at: ".", maxSplits: limits.jsonDepth) }
+        guard includes.allSatisfy({ $0.count <= limits.jsonDepth }) else {
+            throw .pastLimit("The depth of include", limits.jsonDepth, "jsonDepth")
+        }
     }
 
     package func selecting(from fields: JSONObject) -> JSONObject {

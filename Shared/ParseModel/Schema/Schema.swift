@@ -43,12 +43,13 @@ package struct Schema: Equatable, Sendable {
             guard sweeps[field] != .erase else {
                 throw ParseError(.tryLater, "The field \(field) is being deleted. Try again shortly.")
             }
-            guard let type = edit.columnType else { continue }
-            guard let column = columns[field] else {
-                try add(Column(type: type), named: field, limits: limits)
-                continue
+            if let column = columns[field] {
+                guard let type = edit.columnType, type != column.type else { continue }
+                throw mismatch(field, expected: column.type, got: type)
+            } else if edit.operation != .delete {
+                try requireOpen(to: field)
+                if let type = edit.columnType { try add(Column(type: type), named: field, limits: limits) }
             }
-            guard column.type == type else { throw mismatch(field, expected: column.type, got: type) }
         }
         return columns.count > countBefore
     }
@@ -64,18 +65,21 @@ package struct Schema: Equatable, Sendable {
     }
 
     /// A new row must have every required field. An update must only not remove one, as older rows may lack it.
-    package func checkRequired(in fields: JSONObject, after update: Update, isNew: Bool) throws(ParseError) {
+    package func checkRequired(in object: ParseObject, after update: Update, isNew: Bool) throws(ParseError) {
         for (name, column) in columns where column.isRequired == true && (isNew || update[name] != nil) {
-            guard let value = fields[name]?.nonNull, value != "" else {
+            guard let value = object[name]?.nonNull, value != "" else {
                 throw ParseError(.requiredField, "\(name) is required.")
             }
         }
     }
 
-    mutating func add(_ column: Column, named name: String, limits: Limits) throws(ParseError) {
+    private func requireOpen(to newField: String) throws(ParseError) {
         guard parseClass == .installation else {
-            throw ParseError(.invalidJSON, "\(parseClass.rawValue) has no field \(name), and none can be added.")
+            throw ParseError(.invalidJSON, "\(parseClass.rawValue) has no field \(newField), and none can be added.")
         }
+    }
+
+    mutating func add(_ column: Column, named name: String, limits: Limits) throws(ParseError) {
         guard columns.count < limits.columns else {
             throw .pastLimit("The number of columns", limits.columns, "columns")
         }

@@ -1,4 +1,9 @@
 extension Schema {
+    /// The server sets these, or they tell rows apart, so one default for all makes no sense.
+    private static let fieldsWithoutDefault = [
+        "objectId", "createdAt", "updatedAt", "ACL", "installationId", "deviceToken",
+    ]
+
     /// Applies the body of `PUT /schemas/:class`, and notes in `sweeps` what that means for the stored rows.
     package mutating func change(by body: JSONObject, limits: Limits) throws(ParseError) {
         guard sweeps.isEmpty else {
@@ -46,8 +51,8 @@ extension Schema {
             throw ParseError(
                 .invalidSchemaChange, "The field \(name) is of type \(existing.type), which cannot change.")
         }
-        guard parseClass.builtInColumns[name] == nil || column == existing else {
-            throw ParseError(.immutableField, "The built-in field \(name) cannot be changed.")
+        guard column.defaultValue == nil || !Self.fieldsWithoutDefault.contains(name) else {
+            throw ParseError(.immutableField, "The built-in field \(name) cannot have a default value.")
         }
         columns[name] = column
     }

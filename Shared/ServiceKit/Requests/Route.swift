@@ -25,7 +25,7 @@ package struct Route: Sendable {
     package let pattern: String
     package let access: Access
     package let writes: Bool
-    package let respond: @Sendable (ParseRequest) async throws -> Response
+    package private(set) var respond: @Sendable (ParseRequest) async throws -> Response
     /// Set if the route can be an item of an all-or-nothing batch.
     package private(set) var mutation: (@Sendable (ParseRequest) throws -> Mutation)?
 
@@ -45,6 +45,17 @@ package struct Route: Sendable {
     ) {
         self.init(method, pattern, access) { request in try await storage.perform(request) { try mutation(request) } }
         self.mutation = mutation
+    }
+
+    /// This route, serving a request however often its `X-Parse-Request-Id` has been seen.
+    package var ignoringRequestIds: Route {
+        var route = self
+        route.respond = { [respond] request in
+            var request = request
+            request.requestId = nil
+            return try await respond(request)
+        }
+        return route
     }
 
     package func authorize(_ request: ParseRequest) throws(ParseError) {

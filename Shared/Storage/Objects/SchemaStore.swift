@@ -22,6 +22,10 @@ package struct SchemaStore {
 
     package func load() throws -> Schema { try current().schema }
 
+    package func schema(of parseClass: ParseClass) throws -> Schema {
+        parseClass == .installation ? try load() : Schema(parseClass)
+    }
+
     package func save(_ schema: Schema) throws {
         try connection.execute(
             """

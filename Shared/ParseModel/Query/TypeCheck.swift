@@ -1,0 +1,32 @@
+extension Where {
+    /// Refuses the two constraints that Parse allows on one type of column only: a plain object, which can only be
+    /// an element of an array, and `$relativeTime`.
+    package func checkTypes(in parseClass: ParseClass, schema: (ParseClass) throws -> Schema) throws {
+        try tree.checkTypes(in: try schema(parseClass))
+        for subquery in subqueries { try subquery.constraints.checkTypes(in: subquery.parseClass, schema: schema) }
+    }
+}
+
+extension Filter {
+    fileprivate func checkTypes(in schema: Schema) throws(ParseError) {
+        switch self {
+        case .all(let filters), .any(let filters, _), .none(let filters, _):
+            for filter in filters { try filter.checkTypes(in: schema) }
+        case .field(let path, _, let source):
+            guard path.nested.isEmpty, let constraint = source[path.root]?.object else { return }
+            let type = schema.columns[path.root]?.type
+            if type != .array, [.object(constraint), constraint["$eq"], constraint["$ne"]].contains(where: isPlain) {
+                throw ParseError(
+                    .invalidJSON, "\(path) is not an array, so it cannot be compared with an object. Use a dotted key.")
+            }
+            if let type, type != .date, constraint.contains(where: { $0.value["$relativeTime"] != nil }) {
+                throw ParseError(.invalidJSON, "$relativeTime needs a Date field, but \(path) is of type \(type).")
+            }
+        }
+    }
+
+    private func isPlain(_ value: JSON?) -> Bool {
+        guard let object = value?.object, let first = object.first else { return false }
+        return object["__type"] == nil && first.key.utf8.first != UInt8(ascii: "$")
+    }
+}
