@@ -35,9 +35,13 @@ package struct SettingSources: Sendable {
         } catch {
             throw UsageError("\(path): \(error).")
         }
-        guard let object = json.object else { throw UsageError("\(path) must hold a JSON object.") }
-        layers.append(Setting(json: json, name: "", folder: Files.folder(of: path)))
-        let unused = Self.unusedKeys(in: object, prefix: "")
+        guard var object = json.object else { throw UsageError("\(path) must hold a JSON object.") }
+        var unused = Self.unusedKeys(in: object, prefix: "")
+        if let rules = object["rateLimit"], rules.array != nil || rules.object != nil {
+            object["rateLimit"] = nil  // Parse Server's rules by path have no counterpart here.
+            unused.append("rateLimit (Belfry takes one number, the requests a second)")
+        }
+        layers.append(Setting(json: .object(object), name: "", folder: Files.folder(of: path)))
         guard !unused.isEmpty else { return }
         let advice =
             unused.contains("databaseURI")

@@ -23,8 +23,7 @@ package struct Settings: Sendable {
         mount = try (sources["mountPath"]?.text() ?? "/parse").splitBytes(at: "/").filter { !$0.isEmpty }
         database = try Self.databaseFolder(sources["database"])
         network = try NetworkPolicy(sources)
-        // Parse Server's setting of this name is a list of rules, which has no counterpart here.
-        rateLimit = try sources["rateLimit"].flatMap { $0.json == [] ? nil : $0 }?.number(in: 0.01...1e9)
+        rateLimit = try sources["rateLimit"]?.number(in: 0.01...1e9)
         logLevel = try Self.logLevel(sources["logLevel"])
         for limit in Self.limitOptions {
             guard let setting = sources["limits.\(limit.name)"] else { continue }
