@@ -48,6 +48,9 @@ let package = Package(
 
         tests("EndToEnd", ["ParseModel", "Platform"]),
         tests("Push", ["Push"]),
+        tests("ParseModel", ["ParseModel"]),
+        tests("ServiceKit", ["ServiceKit"]),
+        tests("Storage", ["Storage"]),
         tests("Simulator", ["Simulator"]),
         .executableTarget(name: "benchmark-gateway", dependencies: ["Simulator"], path: "Tests/Benchmarks/Gateway"),
     ]

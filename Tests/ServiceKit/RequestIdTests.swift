@@ -1,0 +1,29 @@
+import Foundation
+import HTTP
+import ParseModel
+import Storage
+import Testing
+
+@testable import ServiceKit
+
+struct RequestIdTests {
+    @Test(arguments: [(ParseError.Code.tryLater, false), (.internalError, false), (.wrongType, true)])
+    func onlyAFailureOfTheServersReleasesTheId(failure: ParseError.Code, staysClaimed: Bool) async throws {
+        let folder = FileManager.default.temporaryDirectory.appendingPathComponent("belfry-test-\(UUID())")
+        defer { try? FileManager.default.removeItem(at: folder) }
+        let (storage, request) = (try await PushStorage(folder: folder.path), try requestWithId())
+        let error = ParseError(failure, "The first try fails.")
+        await #expect(throws: error) { try await storage.perform(request) { { _ in throw error } } }
+        let retry = try? await storage.perform(request) { { _ in Response([:]) } }
+        #expect((retry == nil) == staysClaimed)
+        await storage.close()
+    }
+
+    private func requestWithId() throws -> ParseRequest {
+        let arguments = try Arguments(["--app-id", "app", "--master-key", "key"], options: Settings.options)
+        let settings = try Settings(SettingSources(arguments) { _ in nil })
+        var request = Request(method: "POST", target: Array("/parse/x".utf8), peer: try #require(IPAddress("::1")))
+        request.headers = [("x-parse-application-id", "app"), ("x-parse-request-id", "once")]
+        return try ParseRequest(request, target: Target(request.target), settings: settings)
+    }
+}
