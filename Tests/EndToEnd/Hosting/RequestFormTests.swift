@@ -1,0 +1,99 @@
+import ParseModel
+import Platform
+import Testing
+
+struct RequestFormTests {
+    @Test func everySDKsFormOfAFindGivesTheSameRows() async throws {
+        let text = #"{"channels":{"$all":["a b"]}}"#
+        let plain: JSONObject = [
+            "where": ["channels": ["$all": ["a b"]]], "order": "-badge", "keys": "badge", "limit": 2, "count": 1,
+        ]
+        let apple = plain.merging(["_method": "GET", "limit": "2", "count": "1"])
+        let swift = plain.merging(["_method": "GET", "order": ["-badge"], "keys": ["badge"], "count": true])
+        let javaScript = plain.merging([
+            "_method": "GET", "_ApplicationId": "app", "_MasterKey": "the-read-only-key", "_ClientVersion": "js5.3.0",
+            "_InstallationId": "process", "_SessionToken": "r:1", "_RevocableSession": "1", "_context": ["a": 1],
+        ])
+        let form =
+            "where=%7B%22channels%22:%7B%22$all%22:%5B%22a+b%22%5D%7D%7D&order=%5B%22-badge%22%5D&keys=badge&limit=2&count=1"
+        try await Deployment.run { belfry in
+            try await belfry.seed(0..<4) { ["badge": JSON($0), "channels": [$0 < 3 ? "a b" : "c"]] }
+            let (master, path) = (belfry.master, "/classes/_Installation")
+            let asForm = master.with(["Content-Type": "application/x-www-form-urlencoded"])
+            let replies = [
+                try await master.get(path, plain),
+                try await master.post(path, .object(apple)),
+                try await master.post(path, .object(apple.merging(["where": .string(text)]))),
+                try await master.post("/installations", .object(apple.merging(["where": .string(text)]))),
+                try await master.post(path, .object(swift)),
+                try await belfry.bare.with(["Content-Type": "text/plain"]).post("/parse\(path)", .object(javaScript)),
+                try await master.get("\(path)?\(form)"),
+                try await master.post("\(path)?limit=2", .object(swift.merging(["limit": 1]))),
+                try await master.send("GET", path, body: JSON.object(plain).bytes),
+                try await asForm.send("POST", path, body: Array("_method=GET&\(form)".utf8)),
+                try await asForm.post(path, .object(swift)),
+                try await master.get("//Classes/%5FInstallation/", plain),
+                try await master.get("/x/../INSTALLATIONS", plain),
+            ]
+            for (number, reply) in replies.enumerated() {
+                #expect(reply["count"] == 3 && reply.results.map { $0["badge"] } == [2, 1], "\(number): \(reply)")
+                #expect(reply.results.first?["channels"] == nil)
+            }
+            try await master.get("/classes/_installation").expectRefusal(103)
+        }
+    }
+
+    @Test func bodiesMayBePackedChunkedOrAnnounced() async throws {
+        try await Deployment.run { belfry in
+            let packed = try await belfry.workspace.gzipped(device(1).text)
+            let zipped = belfry.client.with(["Content-Encoding": "gzip"])
+            #expect(try await zipped.send("POST", "/installations", body: packed).status == 201)
+            try await zipped.send("POST", "/installations", body: packed.dropLast(9)).expectRefusal(nil)
+
+            let body = device(2).text
+            let chunks = "1\r\n{\r\n\(String(body.utf8.count - 1, radix: 16))\r\n\(body.dropFirst())\r\n0\r\n\r\n"
+            #expect(try await belfry.rawSave(["Transfer-Encoding: chunked"], body: chunks).status == 201)
+
+            let connection = try await belfry.beginSave(of: device(3))
+            connection.send(device(3).text)
+            try await connection.receive("201 Created")
+            #expect(try await belfry.count() == 3)
+        }
+    }
+
+    @Test func aBodyWhoseEndIsInDoubtIsRefused() async throws {
+        let body = device(1).text
+        let length = "Content-Length: \(body.utf8.count)"
+        try await Deployment.run { belfry in
+            for headers in [
+                [length, "Content-Length: 2"], [length, "Transfer-Encoding: chunked"], ["Transfer-Encoding: gzip"],
+            ] {
+                try await belfry.rawSave(headers, body: body).expectRefusal(nil)
+            }
+            #expect(try await belfry.count() == 0)
+        }
+    }
+
+    @Test func repliesCarryWhatClientsRelyOn() async throws {
+        try await Deployment.run { belfry in
+            let phone = belfry.client.with(["X-Parse-App-Display-Version": "1.10", "Accept-Encoding": "gzip"])
+            let created = try await phone.post("/installations", device(1))
+            let path = "/classes/_Installation/\(try #require(created["objectId"]?.string))"
+            #expect(created.headers["location"] == "http://127.0.0.1:\(belfry.port)/parse\(path)")
+            #expect(try await belfry.count(["appDisplayVersion": ["$version": ["$gt": "1.9"]]]) == 1)
+
+            let cached = phone.with(["If-None-Match": try #require(try await phone.get(path).headers["etag"])])
+            let unchanged = try await cached.get(path)
+            #expect(unchanged.status == 304 && unchanged.body.isEmpty)
+            try await phone.put(path, ["badge": 1])
+            #expect(try await cached.get(path)["badge"] == 1)
+
+            for reply in [created, try await belfry.bare.get("/parse/x"), try await belfry.bare.send("OPTIONS", "/x")] {
+                #expect(reply.headers["access-control-allow-origin"] == "*" && reply.json.object != nil)
+            }
+            for probe in ["/healthz", "/readyz", "/parse/health/"] {
+                #expect(try await belfry.bare.get(probe).json == ["status": "ok"])
+            }
+        }
+    }
+}
