@@ -21,7 +21,7 @@ let package = Package(
     ],
     targets: [
         systemLibrary("CCurl", apt: "libcurl4-openssl-dev"),
-        systemLibrary("CMicrohttpd", apt: "libmicrohttpd-dev"),
+        systemLibrary("CEpoll", apt: "libc6-dev"),
         systemLibrary("CNghttp2", apt: "libnghttp2-dev"),
         systemLibrary("COpenSSL", apt: "libssl-dev"),
         systemLibrary("CPCRE2", apt: "libpcre2-dev"),
@@ -35,7 +35,7 @@ let package = Package(
         module("Shared/ParseModel", ["CPCRE2"]),
         module("Shared/Cryptography", ["COpenSSL", "ParseModel"]),
         module("Shared/Storage", ["CSQLite", "Cryptography", "ParseModel", "Platform"]),
-        module("Shared/HTTP", ["CCurl", "CMicrohttpd", "CZlib", "CurlResetGuard", "ParseModel", "Platform"]),
+        module("Shared/HTTP", ["CCurl", "CEpoll", "CZlib", "CurlResetGuard", "ParseModel", "Platform"]),
         module("Shared/ServiceKit", ["Cryptography", "HTTP", "ParseModel", "Platform", "Storage"]),
 
         module("Services/Push", ["ServiceKit"]),
@@ -47,6 +47,7 @@ let package = Package(
             name: "belfry-push", dependencies: ["FrontDoor", "Push"], path: "Services/Executables/belfry-push"),
 
         tests("EndToEnd", ["ParseModel", "Platform"]),
+        tests("HTTP", ["HTTP"]),
         tests("Push", ["Push"]),
         tests("ParseModel", ["ParseModel"]),
         tests("ServiceKit", ["ServiceKit"]),

@@ -1,3 +1,5 @@
+import ParseModel
+
 package typealias Header = (name: String, value: String)
 
 package struct Request: Sendable {
@@ -21,8 +23,17 @@ package struct Response: Sendable {
     package var status: Int
     package var headers: [Header]
     package var body: [UInt8]
+    package var contentType = "application/json; charset=utf-8"
+    /// More of the body, sent as it comes. It is cancelled when the client goes or the server stops.
+    package var stream: AsyncStream<[UInt8]>?
 
     package init(status: Int, headers: [Header] = [], body: [UInt8] = []) {
         (self.status, self.headers, self.body) = (status, headers, body)
     }
+
+    package init(_ json: JSON, status: Int = 200, headers: [Header] = []) {
+        self.init(status: status, headers: headers, body: json.bytes)
+    }
+
+    package init(_ error: ParseError) { self.init(error.json, status: error.status) }
 }

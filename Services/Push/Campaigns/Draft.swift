@@ -32,6 +32,17 @@ struct Draft: Sendable {
             earlierCampaign = status.key
         }
         parsedConstraints = try PushRequest.parse(constraints: constraints, now: createdAt, limits: context.limits)
+        try await checkTypes(in: context.storage)
+    }
+
+    private func checkTypes(in storage: PushStorage) async throws {
+        do {
+            try await storage.read {
+                try parsedConstraints.checkTypes(in: .installation, schema: $0.schemas.schema(of:))
+            }
+        } catch let error as ParseError {
+            throw error.asFaultOfWhere
+        }
     }
 
     /// Stores the campaign, cancels those that it supersedes, and returns its id.

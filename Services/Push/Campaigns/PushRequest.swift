@@ -79,7 +79,13 @@ struct PushRequest: Sendable {
         do {
             return try body()
         } catch {
-            throw error.code == .pastLimit ? error : .invalidPush("Bad where. \(error.message)")
+            throw error.asFaultOfWhere
         }
     }
+}
+
+extension ParseError {
+    static func invalidPush(_ message: String) -> ParseError { ParseError(.invalidPush, message) }
+
+    var asFaultOfWhere: ParseError { code == .pastLimit ? self : .invalidPush("Bad where. \(message)") }
 }

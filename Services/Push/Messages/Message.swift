@@ -1,10 +1,6 @@
 import Cryptography
 import ParseModel
 
-extension ParseError {
-    static func invalidPush(_ message: String) -> ParseError { ParseError(.invalidPush, message) }
-}
-
 /// What a push says, in each of its languages.
 struct Message: Sendable {
     enum BadgeChange: Equatable, Sendable {

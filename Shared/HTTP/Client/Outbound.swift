@@ -100,3 +100,8 @@ package enum Curl {
 
     package static var speaksHTTP2: Bool { curl_running_version().pointee.features & CURL_VERSION_HTTP2 != 0 }
 }
+
+/// The object behind the context pointer of a callback.
+func object<Object: AnyObject>(at pointer: UnsafeRawPointer?) -> Object? {
+    pointer.map { Unmanaged<Object>.fromOpaque($0).takeUnretainedValue() }
+}

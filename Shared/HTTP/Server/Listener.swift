@@ -1,7 +1,7 @@
 import Glibc
 import Platform
 
-/// A listening socket. It is opened here, not by libmicrohttpd, so that a failure can name its cause.
+/// A listening socket.
 package final class Listener: Sendable {
     let socket: Int32
     /// The port in use, which the system has picked if 0 was asked for.

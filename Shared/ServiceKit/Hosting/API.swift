@@ -4,8 +4,7 @@ import Storage
 
 /// The way from an HTTP request to a route: probes, the mount point, limits, keys, and the headers of every reply.
 struct API: Responder {
-    private static let commonHeaders: [Header] = [
-        ("Content-Type", "application/json; charset=utf-8"),
+    let commonHeaders: [Header] = [
         ("Access-Control-Allow-Origin", "*"),
         ("Access-Control-Allow-Methods", "GET,PUT,POST,DELETE,OPTIONS"),
         (
@@ -33,18 +32,13 @@ struct API: Responder {
         var response: Response
         do {
             response = try await answer(request)
-            response.headers += Self.commonHeaders
         } catch {
-            response = respond(refusing: ParseError(presenting: error))
+            response = Response(ParseError(presenting: error))
         }
         // A query string may hold a device token, so it is left out.
-        let path = request.target.prefix(200).prefix { $0 != UInt8(ascii: "?") }
+        var path: ArraySlice<UInt8> { request.target.prefix(200).prefix { $0 != UInt8(ascii: "?") } }
         Log.debug("\(request.method) \(String(decoding: path, as: UTF8.self)) \(response.status)")
         return response
-    }
-
-    func respond(refusing error: ParseError) -> Response {
-        Response(error.json, status: error.status, headers: Self.commonHeaders)
     }
 
     private func answer(_ request: Request) async throws -> Response {

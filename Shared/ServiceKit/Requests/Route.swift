@@ -2,12 +2,6 @@ import HTTP
 import ParseModel
 import Storage
 
-extension Response {
-    package init(_ json: JSON, status: Int = 200, headers: [Header] = []) {
-        self.init(status: status, headers: headers, body: json.bytes)
-    }
-}
-
 /// A write that is checked as far as it can be without the database, and ready to run in a transaction.
 package typealias Mutation = @Sendable (PushTables) throws -> Response
 

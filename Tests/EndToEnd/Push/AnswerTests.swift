@@ -19,7 +19,7 @@ import Testing
         ] as [(String, [String], JSON)])
     func onlyADefiniteAndNewAnswerRemovesAToken(type: String, removed: [String], reasons: JSON) async throws {
         let prefixes = ["dead0410", "dead0411", "dead0412", "5a4db0c5", "bad00400", "bad00401", "fa110500"]
-        try await Deployment.run(push: { _ in ["maxAttempts": 3] }) { belfry in
+        try await Deployment.run(push: ["maxAttempts": 3]) { belfry in
             let ids = try await belfry.seed(0..<prefixes.count) {
                 ["deviceType": .string(type), "deviceToken": .string(token($0, prefix: prefixes[$0]))]
             }
@@ -53,7 +53,7 @@ import Testing
     @Test(arguments: ["ios", "android"])
     func passingFaultsAreRetriedWithTheSameBadgeAndId(type: String) async throws {
         let prefixes = ["fa110429", "fa110503", "fa110000", "fa110001", "a"]
-        try await Deployment.run(push: { _ in ["requestTimeoutMs": 1500] }) { belfry in
+        try await Deployment.run(push: ["requestTimeoutMs": 1500]) { belfry in
             try await belfry.seed(0..<5) {
                 ["deviceType": .string(type), "deviceToken": .string(token($0, prefix: prefixes[$0])), "badge": 4]
             }
@@ -69,7 +69,7 @@ import Testing
     }
 
     @Test func aRetryIsStoredAndSurvivesACrash() async throws {
-        try await Deployment.run(push: { _ in ["retryBaseMs": 3000] }) { belfry in
+        try await Deployment.run(push: ["retryBaseMs": 3000]) { belfry in
             let row = try await belfry.install(device(1, ["deviceToken": .string(token(1, prefix: "fa110429"))]))
             let id = try await belfry.push()
             try await waitUntil("the retry to be stored") {
@@ -83,7 +83,7 @@ import Testing
     }
 
     @Test func whatADeviceWroteNeverShapesTheRequest() async throws {
-        try await Deployment.run(push: { ["ios": $0.apns(["topic": .null])] }) { belfry in
+        try await Deployment.run(apns: ["topic": .null]) { belfry in
             let rows: [JSONObject] = [
                 ["deviceToken": "../../4/broadcasts/apps/x", "appIdentifier": belfry.mock.topic],
                 ["appIdentifier": "com.example.belfry\r\napns-priority: 1"],

@@ -1,3 +1,4 @@
+import Glibc
 import ParseModel
 import Testing
 
@@ -140,7 +141,8 @@ import Testing
             (["channels": .null, "where": ["$or": []]], "$or"), (["channels": .null, "where": "{"], "where"),
             (["channels": .null, "audience_id": "missing"], "audience"),
             (["channels": .null, "follow_up": "missing"], "follow_up"),
-            (["data": "Hi"], "data"), (["data": ["badge": "many"]], "badge"), (["data": ["badge": 1.5]], "badge"),
+            (["channels": .null, "where": ["badge": ["a": 1]]], "badge"), (["data": "Hi"], "data"),
+            (["data": ["badge": "many"]], "badge"), (["data": ["badge": 1.5]], "badge"),
             (["data": ["badge": ["__op": "Increment", "amount": 0]]], "badge"),
             (["data": ["alert": .string(String(repeating: "é", count: 2040))]], "4096"),
             (["data": ["alert": "Hi", "alert-de": .string(String(repeating: "x", count: 4090))]], "\"de\""),
@@ -184,5 +186,36 @@ import Testing
             #expect(try await belfry.master.get("/installations/\(ids[0])/pushes")["results"] == [])
             expect(try await belfry.report(waiting), has: ["state": "scheduled"])
         }
+    }
+}
+
+@Test func aWorkerThatWasFrozenPastItsLeaseCountsNothingTwice() async throws {
+    try await Deployment.run(push: ["requestTimeoutMs": 600_000]) { belfry in
+        try await belfry.seed(0..<1000)
+        try await belfry.mock.inject(["latencyMs": 2000, "maxStreams": 20])
+        let id = try await belfry.push(["data": ["alert": "Hi", "badge": "Increment"]])
+        try await belfry.mock.waitForAccepted(2)
+        // Frozen in the middle of a write, it would keep SQLite's lock, and the other could do nothing.
+        let frozen = try #require(belfry.process)
+        var other: ChildProcess?
+        while other == nil {
+            frozen.send(signal: SIGSTOP)
+            let candidate = try belfry.workspace.start(["belfry-push", "--config", "settings.json"])
+            try await waitUntil("a start or a refusal") {
+                candidate.exitStatus != nil || candidate.errorOutput.contains("listening")
+            }
+            if candidate.exitStatus == nil { other = candidate } else { frozen.send(signal: SIGCONT) }
+            try await Task.sleep(for: .milliseconds(100))
+        }
+        try await belfry.mock.inject(["latencyMs": 0, "maxStreams": 1000])
+        try await waitUntil("the other to finish") { other?.errorOutput.contains("is finished") == true }
+        frozen.send(signal: SIGCONT)
+        try await belfry.restart()
+
+        expect(try await belfry.report(id), has: ["state": "finished", "targeted": 1000, "sent": 1000])
+        #expect(try await belfry.count(["badge": 1]) == 1000)
+        let stats = try await belfry.mock.stats()
+        expect(stats, has: ["uniqueTokens": 1000])
+        #expect(try #require(stats["duplicates"]?.int) <= 200)
     }
 }

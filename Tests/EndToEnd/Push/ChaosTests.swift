@@ -5,7 +5,7 @@ import Testing
 @Test(arguments: [1, 2] as [UInt64])
 func noDeviceIsMissedWhateverFails(seed: UInt64) async throws {
     let (campaigns, size, window) = (4, 1500, 100)
-    try await Deployment.run(push: { _ in ["sendWindow": JSON(window), "requestTimeoutMs": 3000, "maxAttempts": 3] }) {
+    try await Deployment.run(push: ["sendWindow": JSON(window), "requestTimeoutMs": 3000, "maxAttempts": 3]) {
         belfry in
         try await belfry.seed(0..<campaigns * size) {
             ["channels": ["c\($0 % campaigns)"], "deviceType": $0 % 3 == 0 ? "android" : "ios"]

@@ -34,7 +34,7 @@ import Testing
 
     @Test(arguments: deviceTypes)
     func stalledConnectionsAreReplaced(type: String) async throws {
-        try await Deployment.run(push: { _ in ["requestTimeoutMs": 2000, "maxAttempts": 1] }) { belfry in
+        try await Deployment.run(push: ["requestTimeoutMs": 2000, "maxAttempts": 1]) { belfry in
             try await belfry.seed(0..<2000) { _ in ["deviceType": .string(type)] }
             try await belfry.mock.inject(["latencyMs": 50, "maxStreams": 30])
             let id = try await belfry.push()
@@ -62,7 +62,7 @@ import Testing
 
     @Test(arguments: deviceTypes, ["status", "drop"])
     func anOutageUsesNoAttempts(type: String, mode: String) async throws {
-        try await Deployment.run(push: { _ in ["maxAttempts": 1] }) { belfry in
+        try await Deployment.run(push: ["maxAttempts": 1]) { belfry in
             try await belfry.seed(0..<3000) { _ in ["deviceType": .string(type)] }
             try await belfry.mock.inject(["outageMs": 600_000, "outageMode": .string(mode)])
             let id = try await belfry.push()
@@ -80,7 +80,7 @@ import Testing
     }
 
     @Test func aPushThatExpiresDuringAnOutageFailsAsExpired() async throws {
-        try await Deployment.run(push: { _ in ["retryBaseMs": 600_000] }) { belfry in
+        try await Deployment.run(push: ["retryBaseMs": 600_000]) { belfry in
             try await belfry.seed(0..<2500)
             try await belfry.mock.inject(["outageMs": 600_000])
             expect(
@@ -90,7 +90,7 @@ import Testing
     }
 
     @Test func aConnectionStartsWithOneStreamAndIsKept() async throws {
-        try await Deployment.run(push: { ["ios": $0.apns(["connections": 1])] }) { belfry in
+        try await Deployment.run(apns: ["connections": 1]) { belfry in
             try await belfry.seed(0..<5000)
             try await belfry.mock.inject(["startWithOneStream": true, "latencyMs": 20])
             expect(try await belfry.deliver(), has: ["sent": 5000])
@@ -109,7 +109,7 @@ import Testing
 
     @Test(arguments: [("apns", "fcm"), ("fcm", "apns")])
     func aSlowGatewayDoesNotHoldUpTheOther(slow: String, quick: String) async throws {
-        try await Deployment.run(push: { _ in ["requestTimeoutMs": 600_000, "sendWindow": 300] }) { belfry in
+        try await Deployment.run(push: ["requestTimeoutMs": 600_000, "sendWindow": 300]) { belfry in
             try await belfry.seed(0..<2000) { ["deviceType": $0 % 2 == 0 ? "ios" : "android"] }
             try await belfry.mock.inject(["gateway": .string(slow), "latencyMs": 500_000])
             let id = try await belfry.push()

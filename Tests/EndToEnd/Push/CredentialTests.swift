@@ -11,7 +11,7 @@ import Testing
             ["cert": "mock/client.pem"],
         ] as [JSONObject])
     func aCertificateSendsForItsOwnTopic(entry: JSONObject) async throws {
-        try await Deployment.run(push: { ["ios": $0.apns(entry.merging(["token": .null, "topic": .null]))] }) {
+        try await Deployment.run(apns: entry.merging(["token": .null, "topic": .null])) {
             belfry in
             try await belfry.install(device(1))
             expect(try await belfry.deliver(), has: ["sent": 1])
@@ -31,7 +31,9 @@ import Testing
                 ]
             ]
         }
-        try await Deployment.run(push: entries) { belfry in
+        try await Deployment.run { belfry in
+            try belfry.configure(push: entries(belfry.mock))
+            try await belfry.restart()
             let apps: [JSON] = [
                 "com.example.belfry", "com.example.belfry-beta", "org.example.other", "net.example.unknown",
             ]
@@ -63,7 +65,7 @@ import Testing
             (["ca": "mock/client-cert.pem"], "TLS"),
         ] as [(JSONObject, String)])
     func wrongCredentialsFailThePushUntilTheyAreMended(fault: JSONObject, cause: String) async throws {
-        try await Deployment.run(push: { ["ios": $0.apns(fault)] }) { belfry in
+        try await Deployment.run(apns: fault) { belfry in
             let rows = try await belfry.seed(0..<4000) { $0 % 4 == 0 ? ["deviceType": "android"] : [:] }
             let id = try await belfry.push(["data": ["alert": "Hi", "badge": "Increment"]])
             let report = try await belfry.finish(id)

@@ -18,7 +18,7 @@ import Testing
     }
 
     @Test func allPushesTogetherKeepToFCMsQuota() async throws {
-        try await Deployment.run(push: { ["android": $0.fcm(["ratePerMinute": 6000])] }) { belfry in
+        try await Deployment.run(fcm: ["ratePerMinute": 6000]) { belfry in
             try await belfry.seed(0..<200) { _ in ["deviceType": "android"] }
             let start = Timestamp.now
             for id in [try await belfry.push(), try await belfry.push()] {
@@ -31,7 +31,7 @@ import Testing
     /// The first broadcast is 3,000 strong and already under way when the second, of 1,000, comes.
     @Test(arguments: [(isUrgent: true, overtaken: 0...250), (false, 500...1300)])
     func campaignsShareTheLanesUnlessOneIsUrgent(isUrgent: Bool, overtaken: ClosedRange<Int>) async throws {
-        try await Deployment.run(push: { ["ios": $0.apns(["connections": 1]), "sendWindow": 110] }) { belfry in
+        try await Deployment.run(push: ["sendWindow": 110], apns: ["connections": 1]) { belfry in
             try await belfry.seed(0..<4000) { $0 < 3000 ? [:] : ["channels": ["goals"]] }
             try await belfry.mock.inject(["latencyMs": 100])
             let first = try await belfry.push()
@@ -46,7 +46,7 @@ import Testing
     }
 
     @Test func aPushToOnePersonGoesWhileABroadcastFillsTheWindow() async throws {
-        try await Deployment.run(push: { _ in ["requestTimeoutMs": 600_000] }) { belfry in
+        try await Deployment.run(push: ["requestTimeoutMs": 600_000]) { belfry in
             try await belfry.seed(0..<3000)
             let user = JSON(pointerTo: "u1", in: "_User")
             try await belfry.install(device(5000, ["channels": [], "user": user]))

@@ -15,12 +15,16 @@ final class Deployment: Sendable {
     /// - Parameters:
     ///   - settings: Laid over the settings file.
     ///   - push: Laid over its `push`, which has both gateways and short back-offs.
+    ///   - apns: Laid over `push.ios`.
+    ///   - fcm: Laid over `push.android`.
     static func run(
-        command: [String] = ["belfry", "serve"], settings: JSONObject = [:], push: (Mock) -> JSONObject = { _ in [:] },
+        command: [String] = ["belfry", "serve"], settings: JSONObject = [:], push: JSONObject = [:],
+        apns: JSONObject = [:], fcm: JSONObject = [:],
         _ test: (Deployment) async throws -> Void
     ) async throws {
         let deployment = try await Deployment(command: command)
-        try deployment.configure(settings: settings, push: push(deployment.mock))
+        let gateways: JSONObject = ["ios": deployment.mock.apns(apns), "android": deployment.mock.fcm(fcm)]
+        try deployment.configure(settings: settings, push: gateways.merging(push))
         try await deployment.start()
         try await test(deployment)
         #expect(deployment.process?.exitStatus == nil, "The server died: \(deployment.log)")

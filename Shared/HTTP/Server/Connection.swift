@@ -1,0 +1,185 @@
+import ParseModel
+import Platform
+
+/// One client's connection, which carries a request at a time. Only its loop's thread touches it.
+final class Connection {
+    private enum Phase {
+        case receiving
+        /// The responder has the request.
+        case waiting
+        case streaming(Task<Void, Never>)
+        case sending
+        /// All is sent. Closing while the client still sends could destroy the response before it is read.
+        case lingering
+        case closed
+    }
+
+    /// Longer than a reverse proxy usually keeps an idle connection, so that the proxy is the one to close it.
+    private static let idleTime = Duration.seconds(75)
+    private static let lingerTime = Duration.seconds(10)
+    /// A body up to this size is neither counted against the budget nor worth another thread.
+    static let smallBody = 16 << 10
+    /// How far a client may send ahead of its answers, or fall behind a stream.
+    private static let mostBacklog = 64 << 10
+
+    let socket: Socket
+    /// Tells it from a later connection that gets the same socket number.
+    let serial: Int
+    private unowned let loop: ServerLoop
+    private var phase = Phase.receiving
+    private var parser: RequestParser
+    private var manner = ResponseWriter.Manner()
+    private var input: ArraySlice<UInt8> = []
+    private var output: ArraySlice<UInt8> = []
+    private var isInputOver = false
+    private var interest = Poller.Interest.reading
+    private var reservedBytes = 0
+    /// By when the client must have done its part, so that one which drips cannot stay for ever.
+    private var deadline: ContinuousClock.Instant?
+
+    init(socket: Socket, serial: Int, loop: ServerLoop) {
+        (self.socket, self.serial, self.loop) = (socket, serial, loop)
+        parser = RequestParser(peer: socket.peer, limits: loop.limits)
+        deadline = loop.now + .seconds(loop.limits.requestSeconds)
+    }
+
+    var isClosed: Bool { if case .closed = phase { true } else { false } }
+
+    /// Whether a server that is stopping should wait for it.
+    var isBusy: Bool {
+        switch phase {
+        case .receiving: parser.hasBegun
+        case .waiting, .streaming, .sending: true
+        case .lingering, .closed: false
+        }
+    }
+
+    func handle(_ events: Poller.Interest, buffer: inout [UInt8]) {
+        if !events.isDisjoint(with: .broken) { return close() }
+        if events.contains(.reading) { receive(into: &buffer) }
+        advance()
+    }
+
+    func respond(with response: Response) {
+        guard case .waiting = phase else { return }
+        releaseBody()
+        manner.keepsAlive = manner.keepsAlive && !loop.isDraining && response.stream == nil
+        output += loop.writer.bytes(of: response, manner: manner)
+        phase =
+            response.stream.flatMap {
+                manner.wantsBody && !loop.isDraining ? .streaming(loop.relay($0, to: self)) : nil
+            } ?? .sending
+        advance()
+    }
+
+    /// Nil ends the stream.
+    func stream(_ piece: [UInt8]?) {
+        guard case .streaming(let relay) = phase, piece?.isEmpty != true else { return }
+        guard output.count < Self.mostBacklog else { return close() }
+        output += ResponseWriter.bytes(ofPiece: piece ?? [], manner: manner)
+        if piece == nil {
+            relay.cancel()
+            phase = .sending
+        }
+        advance()
+    }
+
+    func closeIfOverdue() { if let deadline, deadline < loop.now { close() } }
+
+    func close() {
+        if case .streaming(let relay) = phase { relay.cancel() }
+        releaseBody()
+        phase = .closed
+    }
+
+    private func receive(into buffer: inout [UInt8]) {
+        guard let count = socket.receive(into: &buffer) else {
+            isInputOver = true
+            return
+        }
+        if case .lingering = phase { return }
+        input += buffer[..<count]
+    }
+
+    /// Goes as far as it can without waiting, and then tells the poller what it waits for.
+    private func advance() {
+        flush()
+        if case .sending = phase, output.isEmpty { finishResponse() }
+        if case .receiving = phase { parse() }
+        switch phase {
+        case .receiving, .streaming, .lingering: if isInputOver { close() }
+        default: break
+        }
+        var wanted: Poller.Interest = output.isEmpty ? [] : .writing
+        if !isInputOver, parser.hasBegun || input.count < Self.mostBacklog { wanted.insert(.reading) }
+        if !isClosed, exchange(&interest, with: wanted) != wanted { loop.poller.watch(socket.handle, for: wanted) }
+    }
+
+    private func parse() {
+        guard !input.isEmpty else { return }
+        if !parser.hasBegun {
+            guard !loop.isDraining else { return refuse(ParseError(.tryLater, "The server is stopping.")) }
+            deadline = loop.now + .seconds(loop.limits.requestSeconds)
+        }
+        do {
+            try parser.read(from: &input)
+            try reserveBody()
+        } catch {
+            return refuse(error)
+        }
+        if input.isEmpty { input = [] }  // Lets go of the buffer, which an idle connection has no need of.
+        if parser.isComplete {
+            manner = .init(
+                isVersion11: parser.isVersion11, keepsAlive: parser.keepsAlive,
+                wantsBody: parser.request.method != "HEAD")
+            (phase, deadline) = (.waiting, nil)
+            loop.dispatch(
+                exchange(&parser, with: RequestParser(peer: socket.peer, limits: loop.limits)).request, from: self)
+        } else if exchange(&parser.awaitsContinue, with: false) {
+            output += "HTTP/1.1 100 Continue\r\n\r\n".utf8
+            flush()
+        }
+    }
+
+    private func refuse(_ error: ParseError) {
+        (phase, manner, input) = (.waiting, ResponseWriter.Manner(), [])
+        parser = RequestParser(peer: socket.peer, limits: loop.limits)
+        respond(with: Response(error))
+    }
+
+    private func flush() {
+        guard !output.isEmpty, !isClosed else { return }
+        guard let count = socket.send(output) else { return close() }
+        output = count == output.count ? [] : output.dropFirst(count)
+        switch phase {
+        case .sending where count > 0 || deadline == nil: deadline = loop.now + Self.idleTime
+        default: break
+        }
+    }
+
+    private func finishResponse() {
+        if manner.keepsAlive, !loop.isDraining {
+            (phase, deadline) = (.receiving, loop.now + Self.idleTime)
+        } else {
+            socket.stopSending()
+            (phase, deadline, input) = (.lingering, loop.now + Self.lingerTime, [])
+        }
+    }
+
+    private func reserveBody() throws(ParseError) {
+        let more = parser.request.body.count - reservedBytes
+        guard parser.request.body.count > Self.smallBody else { return }
+        let isGranted = loop.bodyBudget.withLock { free in
+            defer { free -= free >= more ? more : 0 }
+            return free >= more
+        }
+        guard isGranted else {
+            throw ParseError(.tryLater, "Too many large requests are under way. Try again shortly.")
+        }
+        reservedBytes += more
+    }
+
+    private func releaseBody() {
+        if reservedBytes > 0 { loop.bodyBudget.withLock { $0 += exchange(&reservedBytes, with: 0) } }
+    }
+}

@@ -1,0 +1,58 @@
+import CEpoll
+import Glibc
+import Platform
+
+/// Waits on many sockets at once. All that is particular to Linux in the server is here.
+final class Poller: Sendable {
+    struct Interest: OptionSet {
+        let rawValue: UInt32
+
+        static let reading = Interest(rawValue: EPOLLIN.rawValue)
+        static let writing = Interest(rawValue: EPOLLOUT.rawValue)
+        /// Reported without being asked for.
+        static let broken = Interest(rawValue: EPOLLERR.rawValue | EPOLLHUP.rawValue)
+    }
+
+    private static let mostEvents = 256
+
+    private let handle: Int32
+    private let alarm: Int32
+
+    init() throws(SystemError) {
+        (handle, alarm) = (epoll_create1(Int32(EPOLL_CLOEXEC)), eventfd(0, Int32(EFD_NONBLOCK | EFD_CLOEXEC)))
+        guard handle >= 0, alarm >= 0, add(alarm) else { throw SystemError("Cannot start the HTTP server") }
+    }
+
+    deinit {
+        close(alarm)
+        close(handle)
+    }
+
+    /// Starts with an interest in reading. Closing a socket removes it.
+    func add(_ socket: Int32) -> Bool { control(EPOLL_CTL_ADD, socket, .reading) }
+
+    func watch(_ socket: Int32, for interest: Interest) { _ = control(EPOLL_CTL_MOD, socket, interest) }
+
+    func remove(_ socket: Int32) { _ = control(EPOLL_CTL_DEL, socket, []) }
+
+    /// Ends a wait, from any thread.
+    func wake() { eventfd_write(alarm, 1) }
+
+    func wait(upTo timeout: Duration) -> [(socket: Int32, events: Interest)] {
+        withUnsafeTemporaryAllocation(of: epoll_event.self, capacity: Self.mostEvents) { events in
+            guard let start = events.baseAddress else { return [] }
+            let count = epoll_wait(handle, start, Int32(Self.mostEvents), Int32(clamping: timeout.milliseconds))
+            return events.prefix(max(0, Int(count))).compactMap { event in
+                guard event.data.fd == alarm else { return (event.data.fd, Interest(rawValue: event.events)) }
+                var signals: eventfd_t = 0
+                eventfd_read(alarm, &signals)
+                return nil
+            }
+        }
+    }
+
+    private func control(_ operation: Int32, _ socket: Int32, _ interest: Interest) -> Bool {
+        var event = epoll_event(events: interest.rawValue, data: epoll_data_t(fd: socket))
+        return epoll_ctl(handle, operation, socket, &event) == 0
+    }
+}

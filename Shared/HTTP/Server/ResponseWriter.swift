@@ -1,0 +1,76 @@
+import Glibc
+import ParseModel
+
+/// Spells responses out. What they all have in common is spelled once.
+struct ResponseWriter {
+    /// How the request wants to be answered.
+    struct Manner {
+        var isVersion11 = true
+        var keepsAlive = false
+        var wantsBody = true
+    }
+
+    private static let phrases = [
+        200: "OK", 201: "Created", 304: "Not Modified", 400: "Bad Request", 403: "Forbidden", 404: "Not Found",
+        409: "Conflict", 413: "Content Too Large", 415: "Unsupported Media Type", 500: "Internal Server Error",
+        503: "Service Unavailable",
+    ]
+    private static let statusLines = Dictionary(
+        uniqueKeysWithValues: phrases.map { ($0, Array("HTTP/1.1 \($0) \($1)\r\n".utf8)) })
+
+    private let commonHeaders: [UInt8]
+    private var dateHeader: (second: Int64, line: [UInt8]) = (0, [])
+
+    init(commonHeaders: [Header]) { self.commonHeaders = commonHeaders.flatMap { "\($0): \($1)\r\n".utf8 } }
+
+    mutating func bytes(of response: Response, manner: Manner) -> [UInt8] {
+        var output: [UInt8] = []
+        output.reserveCapacity(commonHeaders.count + response.body.count + 512)
+        output += Self.statusLines[response.status] ?? Array("HTTP/1.1 \(response.status) \r\n".utf8)
+        output += currentDateHeader()
+        output += commonHeaders
+        output.appendHeader("Content-Type", response.contentType)
+        for (name, value) in response.headers where HeaderList.isSafe(value) { output.appendHeader(name, value) }
+        if response.stream != nil {
+            if manner.isVersion11 { output.appendHeader("Transfer-Encoding", "chunked") }
+        } else if response.status != 304 {
+            output.appendHeader("Content-Length", String(response.body.count))
+        }
+        if manner.keepsAlive != manner.isVersion11 {
+            output.appendHeader("Connection", manner.keepsAlive ? "keep-alive" : "close")
+        }
+        output.appendText("\r\n")
+        if manner.wantsBody { output += response.body }
+        return output
+    }
+
+    /// One piece of a streamed body. An empty one ends it.
+    static func bytes(ofPiece piece: [UInt8], manner: Manner) -> [UInt8] {
+        manner.isVersion11 ? "\(String(piece.count, radix: 16))\r\n".utf8 + piece + "\r\n".utf8 : piece
+    }
+
+    private mutating func currentDateHeader() -> [UInt8] {
+        let second = Timestamp.now.seconds
+        guard second != dateHeader.second else { return dateHeader.line }
+        var (time, parts, text) = (time_t(second), tm(), [UInt8](repeating: 0, count: 64))
+        gmtime_r(&time, &parts)
+        let count = strftime(&text, text.count, "Date: %a, %d %b %Y %H:%M:%S GMT\r\n", &parts)
+        dateHeader = (second, Array(text[..<count]))
+        return dateHeader.line
+    }
+}
+
+extension [UInt8] {
+    fileprivate mutating func appendHeader(_ name: String, _ value: String) {
+        appendText(name)
+        appendText(": ")
+        appendText(value)
+        appendText("\r\n")
+    }
+
+    /// Copies the text in one go, where `+= text.utf8` takes a byte at a time.
+    fileprivate mutating func appendText(_ text: String) {
+        var text = text
+        text.withUTF8 { append(contentsOf: $0) }
+    }
+}

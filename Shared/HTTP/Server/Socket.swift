@@ -1,0 +1,41 @@
+import Glibc
+
+/// A client's socket. No call on it blocks.
+final class Socket {
+    let handle: Int32
+    let peer: IPAddress
+
+    /// Nil if nobody is waiting, or there is no descriptor to spare; `errno` tells which.
+    init?(acceptingFrom listener: Listener) {
+        var address = sockaddr_storage()
+        var length = socklen_t(MemoryLayout<sockaddr_storage>.size)
+        (handle, peer) = withUnsafeMutablePointer(to: &address) { storage in
+            storage.withMemoryRebound(to: sockaddr.self, capacity: 1) {
+                (accept(listener.socket, $0, &length), IPAddress(socketAddress: $0))
+            }
+        }
+        guard handle >= 0 else { return nil }
+        var isOn: Int32 = 1
+        setsockopt(handle, Int32(IPPROTO_TCP), TCP_NODELAY, &isOn, socklen_t(MemoryLayout<Int32>.size))
+    }
+
+    deinit { if handle >= 0 { close(handle) } }
+
+    /// How many bytes came; nil once the client has no more to send.
+    func receive(into buffer: inout [UInt8]) -> Int? {
+        let count = recv(handle, &buffer, buffer.count, Int32(MSG_DONTWAIT))
+        return count > 0 ? count : count < 0 && Self.mustWait ? 0 : nil
+    }
+
+    /// How many bytes were taken; nil if the client has gone.
+    func send(_ bytes: ArraySlice<UInt8>) -> Int? {
+        let count = bytes.withUnsafeBytes {
+            Glibc.send(handle, $0.baseAddress, $0.count, Int32(MSG_DONTWAIT | MSG_NOSIGNAL))
+        }
+        return count >= 0 ? count : Self.mustWait ? 0 : nil
+    }
+
+    func stopSending() { shutdown(handle, Int32(SHUT_WR)) }
+
+    static var mustWait: Bool { errno == EAGAIN || errno == EINTR }
+}

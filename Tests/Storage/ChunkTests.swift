@@ -1,0 +1,14 @@
+import ParseModel
+import Testing
+
+@testable import Storage
+
+@Test func slotsComeBackAsTheyWerePacked() throws {
+    var slots = [1, 2, 1 << 40].map { Slot(installation: $0, deviceType: .watchos, revision: $0) }
+    slots[0].settle(.failed, reason: "Unregistered", at: Timestamp(milliseconds: 1_900_000_000_000))
+    (slots[1].state, slots[1].badge, slots[1].attempts, slots[1].waits, slots[1].credentialsTried) = (
+        .blocked, 0, 3, 300, 1
+    )
+    #expect(try [Slot](packed: slots.packed) == slots)
+    #expect(throws: StorageError.self) { try [Slot](packed: Array(slots.packed.dropLast())) }
+}
