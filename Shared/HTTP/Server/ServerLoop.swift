@@ -70,6 +70,7 @@ final class ServerLoop {
 
     func run() {
         var buffer = [UInt8](repeating: 0, count: 64 << 10)
+        setAccepting(true)
         defer { forEachConnection { $0.close() } }
         while true {
             if now >= nextSweep { sweep() }
