@@ -7,22 +7,13 @@ cd "$(dirname "$(readlink -f "$0")")/.."
 linters=.build/linters
 status=0
 
-install_linters() {
-    # The copy is made last, so that an interrupted installation is done again.
-    cmp --silent Tests/lint-requirements.txt "$linters/requirements.txt" && return
-    Deploy/install-packages.sh ca-certificates python3 python3-venv
-    python3 -m venv --clear "$linters"
-    "$linters/bin/pip" install --quiet --disable-pip-version-check --requirement Tests/lint-requirements.txt
-    cp Tests/lint-requirements.txt "$linters/requirements.txt"
-}
-
 check() {
     echo "== $1 $2"
     "$@" || status=1
 }
 
 Deploy/require-swift.sh
-install_linters
+Tests/install-python-tools.sh "$linters" Tests/lint-requirements.txt
 export PATH="$PWD/$linters/bin:$PATH" DENO_DIR="$PWD/.build/deno" DENO_NO_UPDATE_CHECK=1
 
 check swift format lint --strict --recursive --parallel Package.swift Services Shared Tests

@@ -17,6 +17,8 @@ if ! has_recent_node; then
     exit 1
 fi
 
+Tests/install-python-tools.sh .build/test-tools Tests/requirements.txt
+
 # The end-to-end tests start the executables as they are released.
 swift build --configuration release
 BELFRY_TEST_EXECUTABLES=$(swift build --configuration release --show-bin-path)

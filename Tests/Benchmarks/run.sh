@@ -5,18 +5,10 @@ cd "$(dirname "$(readlink -f "$0")")/../.."
 
 peers=.build/benchmark-peers
 
-install_peers() {
-    # The copy is made last, so that an interrupted installation is done again.
-    cmp --silent Tests/Benchmarks/requirements.txt "$peers/requirements.txt" && return
-    python3 -m venv --clear "$peers"
-    "$peers/bin/pip" install --quiet --disable-pip-version-check --requirement Tests/Benchmarks/requirements.txt
-    cp Tests/Benchmarks/requirements.txt "$peers/requirements.txt"
-}
-
 Deploy/require-swift.sh
 mapfile -t packages <Deploy/packages.txt
-Deploy/install-packages.sh "${packages[@]}" python3 python3-venv
-install_peers >&2
+Deploy/install-packages.sh "${packages[@]}" nginx-light wrk
+Tests/install-python-tools.sh "$peers" Tests/Benchmarks/requirements.txt >&2
 
 swift build --configuration release >&2
 exec "$peers/bin/python" Tests/Benchmarks/main.py "$@"
