@@ -9,6 +9,10 @@ func module(_ path: String, _ dependencies: [Target.Dependency] = []) -> Target 
     .target(name: String(path.split(separator: "/").last ?? ""), dependencies: dependencies, path: path)
 }
 
+func executable(_ name: String, _ dependencies: [Target.Dependency]) -> Target {
+    .executableTarget(name: name, dependencies: dependencies, path: "Services/Executables/\(name)")
+}
+
 func tests(_ folder: String, _ dependencies: [Target.Dependency]) -> Target {
     .testTarget(name: "\(folder)Tests", dependencies: dependencies, path: "Tests/\(folder)")
 }
@@ -17,6 +21,7 @@ let package = Package(
     name: "Belfry",
     products: [
         .executable(name: "belfry", targets: ["belfry"]),
+        .executable(name: "belfry-config", targets: ["belfry-config"]),
         .executable(name: "belfry-push", targets: ["belfry-push"]),
     ],
     targets: [
@@ -39,13 +44,14 @@ let package = Package(
         module("Shared/ServiceKit", ["Cryptography", "HTTP", "ParseModel", "Platform", "Storage"]),
 
         module("Services/Push", ["ServiceKit"]),
+        module("Services/Config", ["ServiceKit"]),
         module("Services/FrontDoor", ["ServiceKit"]),
         module("Services/Simulator", ["CNghttp2", "COpenSSL", "Cryptography", "ParseModel", "Platform"]),
-        .executableTarget(
-            name: "belfry", dependencies: ["FrontDoor", "Push", "Simulator"], path: "Services/Executables/belfry"),
-        .executableTarget(
-            name: "belfry-push", dependencies: ["FrontDoor", "Push"], path: "Services/Executables/belfry-push"),
+        executable("belfry", ["Config", "FrontDoor", "Push", "Simulator"]),
+        executable("belfry-config", ["Config", "FrontDoor"]),
+        executable("belfry-push", ["FrontDoor", "Push"]),
 
+        tests("Config", ["Config"]),
         tests("EndToEnd", ["ParseModel", "Platform"]),
         tests("HTTP", ["HTTP"]),
         tests("Push", ["Push"]),

@@ -124,7 +124,8 @@ struct Batch: Sendable {
     private static func reply(_ results: [Result<Response, ParseError>]) -> Response {
         let items = results.map { result -> [UInt8] in
             switch result {
-            case .success(let response): #"{"success":"#.utf8 + response.body + "}".utf8
+            case .success(let response):
+                #"{"\#(response.status < 400 ? "success" : "error")":"#.utf8 + response.body + "}".utf8
             case .failure(let error): JSON.object(["error": error.json]).bytes
             }
         }

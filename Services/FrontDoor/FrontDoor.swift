@@ -8,10 +8,14 @@ extension [Service] {
     package func behindFrontDoor(settings: Settings, storage: PushStorage) -> [Service] {
         let info = Response(Self.serverInfo(features: reduce(Self.missingFeatures) { $0.merging($1.features) }))
         let infoRoute = Route("GET", "serverInfo", .master) { _ in info }
-        let nestedBatch = Route("POST", "batch", .anyone, writes: false) { _ in
-            throw ParseError(.invalidJSON, "A batch cannot hold another batch.")
+        let unbatchable =
+            [("POST", "batch")] + flatMap(\.routes).filter { !$0.isBatchable }.map { ($0.method, $0.pattern) }
+        let refusals = unbatchable.map { method, pattern in
+            Route(method, pattern, .anyone, writes: false) { _ in
+                throw ParseError(.invalidJSON, "\(method) /\(pattern) cannot be part of a batch.")
+            }
         }
-        let itemRoutes = RouteTable(flatMap(\.routes) + [infoRoute, nestedBatch])
+        let itemRoutes = RouteTable(refusals + flatMap(\.routes) + [infoRoute])
         let batch = Batch(routes: itemRoutes, settings: settings, storage: storage)
         // Each item is checked by itself, so the batch as such is open to the read-only key too.
         return self + [

@@ -15,6 +15,10 @@ package struct Limits: Sendable {
     package var inValues = 100_000
     package var regexSteps = 200_000
     package var querySeconds = 60
+    package var configParameters = 3000
+    package var configBytes = 1 << 20
+    package var configRules = 100
+    package var configStreams = 2000
 
     package init() {}
 

@@ -17,6 +17,8 @@ package struct ParseError: Error, Equatable, Sendable, CustomStringConvertible {
         case ambiguousToken = 132
         case missingField = 135
         case immutableField = 136
+        case versionConflict = 137
+        case scriptFailed = 141
         case requiredField = 142
         case duplicateRequest = 159
         case invalidSchemaChange = 255
@@ -26,6 +28,7 @@ package struct ParseError: Error, Equatable, Sendable, CustomStringConvertible {
             case .internalError: 500
             case .tryLater: 503
             case .objectNotFound: 404
+            case .versionConflict: 409
             default: 400
             }
         }

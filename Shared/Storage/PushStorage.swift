@@ -3,24 +3,16 @@ import Platform
 
 /// The push service's data: installations, audiences and campaigns.
 package final class PushStorage: Sendable {
+    private static let fileName = "push.sqlite"
+
     private let database: any Database
     private let schemaCache = SchemaCache(nil)
 
-    /// Opens the data in `folder`, creating it or bringing it up to date if need be.
     package init(folder: String) async throws {
-        try Files.createFolder(folder)
-        database = try SQLiteDatabase(path: Self.file(in: folder))
-        do {
-            try await database.migrate(Migration.push)
-        } catch {
-            await database.close()
-            throw error
-        }
+        database = try await SQLiteDatabase.open(Self.fileName, in: folder, size: .large, migrations: Migration.push)
     }
 
-    package static func exists(in folder: String) -> Bool { Files.exists(file(in: folder)) }
-
-    private static func file(in folder: String) -> String { "\(folder)/push.sqlite" }
+    package static func exists(in folder: String) -> Bool { Files.exists("\(folder)/\(fileName)") }
 
     /// Runs `body` on one consistent state.
     package func read<Value: Sendable>(_ body: @escaping @Sendable (PushTables) throws -> Value) async throws -> Value {
@@ -32,9 +24,6 @@ package final class PushStorage: Sendable {
     {
         try await database.write { [schemaCache] in try body(PushTables(connection: $0, schemaCache: schemaCache)) }
     }
-
-    /// Throws unless the database answers.
-    package func ping() async throws { _ = try await read { try $0.installations.highestKey() } }
 
     package func close() async { await database.close() }
 }

@@ -21,6 +21,10 @@ def at_most(name: str, value: float, limit: float, unit: str = "") -> Figure:
     return Figure(name, quantity(value, unit), f"at most {quantity(limit, unit)}", value <= limit)
 
 
+def at_least(name: str, value: float, limit: float) -> Figure:
+    return Figure(name, quantity(value, ""), f"at least {quantity(limit, '')}", value >= limit)
+
+
 def under(name: str, value: float, limit: float, unit: str) -> Figure:
     return Figure(name, quantity(value, unit), f"under {quantity(limit, unit)}", value < limit)
 

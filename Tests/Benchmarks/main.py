@@ -8,6 +8,7 @@ from collections.abc import Callable
 from pathlib import Path
 
 import broadcast
+import config_read
 import match_night
 from figures import Figure, table
 from processes import BUILD_FOLDER
@@ -16,6 +17,7 @@ from processes import BUILD_FOLDER
 BENCHMARKS: dict[str, Callable[[Path, int | None], list[Figure]]] = {
     "broadcast": broadcast.run,
     "match-night": match_night.run,
+    "config": config_read.run,
 }
 FEWEST_DEVICES = 1000
 

@@ -9,8 +9,9 @@ enum PushServer {
         let command = Command("belfry-push", summary: summary, options: Settings.options) { arguments in
             let settings = try Settings(try SettingSources(arguments))
             let pushSettings = try PushSettings(settings)
-            try await Host(settings).run { storage in
-                try [.push(pushSettings, storage: storage)].behindFrontDoor(settings: settings, storage: storage)
+            try await Host(settings).run { stores in
+                try [.push(pushSettings, storage: stores.push)].behindFrontDoor(
+                    settings: settings, storage: stores.push)
             }
         }
         await command.runAndExit(Array(CommandLine.arguments.dropFirst()))

@@ -1,4 +1,3 @@
-import FrontDoor
 import HTTP
 import ParseModel
 import Platform
@@ -38,10 +37,7 @@ extension Command {
         }
 
         try await host.run(
-            services: { storage in
-                try [.push(pushSettings, storage: storage), Service(routes: [inbox])].behindFrontDoor(
-                    settings: settings, storage: storage)
-            },
+            services: { try await allServices(settings, pushSettings, stores: $0) + [Service(routes: [inbox])] },
             whenReady: {
                 try await SampleDevices.register(
                     through: try APIClient(url: host.url, keys: settings.keys), mountPath: settings.mountPath)

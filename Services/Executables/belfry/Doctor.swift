@@ -67,10 +67,13 @@ extension Command {
             return Finding(.fine, "The database in \(folder) will be made at the first start.")
         }
         do {
-            let storage = try await PushStorage(folder: folder)
-            let count = try await storage.read { try $0.objects(.installation).count() }
-            await storage.close()
-            return Finding(.fine, "The database in \(folder) opens, and holds \(count) installations.")
+            let stores = try await Stores(folder: folder)
+            let count = try await stores.push.read { try $0.objects(.installation).count() }
+            let version = try await stores.config.read { try $0.newestNumber() }
+            await stores.close()
+            return Finding(
+                .fine,
+                "The database in \(folder) opens, with \(count) installations and the config at version \(version).")
         } catch {
             return Finding(.fault, "\(error) Check its permissions, or put back a copy.")
         }

@@ -3,11 +3,12 @@ package struct FieldPath: Sendable, CustomStringConvertible {
     package let root: String
     package let nested: [String]
 
-    package init(_ text: String) throws(ParseError) {
+    /// - Parameter isValidRoot: A config parameter's name is freer than a field's.
+    package init(_ text: String, isValidRoot: (String) -> Bool = Self.isFieldName) throws(ParseError) {
         let segments = text.splitBytes(at: ".")
         root = segments.first ?? ""
         nested = Array(segments.dropFirst())
-        guard Self.isFieldName(root), !nested.contains("") else {
+        guard isValidRoot(root), !nested.contains("") else {
             throw ParseError(.invalidFieldName, "Invalid field name: \(text.quoted).")
         }
     }

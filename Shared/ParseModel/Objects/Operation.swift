@@ -7,13 +7,16 @@ package enum Operation: Equatable, Sendable {
     case addUnique([JSON])
     case remove([JSON])
 
-    package init(_ json: JSON) throws(ParseError) {
+    /// - Parameter check: Checks a value, and gives it as it is to be stored.
+    package init(
+        _ json: JSON, check: (JSON) throws(ParseError) -> JSON = { value throws(ParseError) in try value.normalized() }
+    ) throws(ParseError) {
         guard let name = json["__op"] else {
-            self = .set(try json.normalized())
+            self = .set(try check(json))
             return
         }
         func objects() throws(ParseError) -> [JSON] {
-            guard let objects = try json["objects"]?.normalized().array else {
+            guard let objects = try check(json["objects"] ?? .null).array else {
                 throw ParseError(.invalidJSON, "The operator \(name) needs objects, an array.")
             }
             return objects

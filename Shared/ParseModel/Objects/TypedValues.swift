@@ -37,6 +37,17 @@ extension JSON {
         }
     }
 
+    /// Checks a value from outside, but respells only its dates, which some SDKs can read in one form alone.
+    package func checkedAsSent() throws(ParseError) -> JSON {
+        _ = try normalized()
+        return withNormalizedDates
+    }
+
+    private var withNormalizedDates: JSON {
+        date.map(JSON.init(date:)) ?? array.map { .array($0.map(\.withNormalizedDates)) }
+            ?? object.map { .object($0.mapValues(\.withNormalizedDates)) } ?? self
+    }
+
     static func checkNestedKey(_ key: String) throws(ParseError) {
         if key.utf8.contains(where: { $0 == UInt8(ascii: "$") || $0 == UInt8(ascii: ".") }) {
             throw ParseError(.invalidNestedKey, "The nested key \(key.quoted) may not contain '$' or '.'.")

@@ -25,6 +25,19 @@ package struct Update: Sendable {
         try checkForOverlaps()
     }
 
+    /// The `params` of a config write: any name will do, and typed values stay as they were sent.
+    package init(parameters: JSONObject, limits: Limits) throws(ParseError) {
+        guard parameters.count <= 2 * limits.configParameters else {  // Enough to replace them all at once.
+            throw .pastLimit("The number of parameters", limits.configParameters, "configParameters")
+        }
+        edits = try parameters.map { name, value throws(ParseError) in
+            let path = try Self.checked(try FieldPath(name) { !$0.isEmpty }, limits: limits)
+            return Edit(
+                path: path, operation: try Operation(value) { value throws(ParseError) in try value.checkedAsSent() })
+        }
+        try checkForOverlaps()
+    }
+
     /// The operation on a whole field.
     package subscript(field: String) -> Operation? {
         get { edits.first { $0.path.root == field && $0.path.nested.isEmpty }?.operation }
@@ -79,10 +92,9 @@ package struct Update: Sendable {
         }
     }
 
-    private static func edit(_ key: String, _ value: JSON, limits: Limits) throws(ParseError) -> Edit {
-        let path = try FieldPath(key)
+    private static func checked(_ path: FieldPath, limits: Limits) throws(ParseError) -> FieldPath {
         guard path.nested.count < limits.jsonDepth else {
-            throw .pastLimit("The depth of \(key.quoted)", limits.jsonDepth, "jsonDepth")
+            throw .pastLimit("The depth of \(path.description.quoted)", limits.jsonDepth, "jsonDepth")
         }
         for segment in path.nested {
             try JSON.checkNestedKey(segment)
@@ -90,6 +102,11 @@ package struct Update: Sendable {
                 throw ParseError(.invalidFieldName, "__type cannot be set by a dotted key.")
             }
         }
+        return path
+    }
+
+    private static func edit(_ key: String, _ value: JSON, limits: Limits) throws(ParseError) -> Edit {
+        let path = try checked(try FieldPath(key), limits: limits)
         guard path.root == "ACL", !value.isNull, value["__op"] != "Delete" else {
             return Edit(path: path, operation: try Operation(value))
         }

@@ -20,11 +20,11 @@ struct API: Responder {
 
     private let settings: Settings
     private let routes: RouteTable
-    private let storage: PushStorage
+    private let stores: Stores
     private let rateLimiter: RateLimiter?
 
-    init(settings: Settings, routes: [Route], storage: PushStorage) {
-        (self.settings, self.routes, self.storage) = (settings, RouteTable(routes), storage)
+    init(settings: Settings, routes: [Route], stores: Stores) {
+        (self.settings, self.routes, self.stores) = (settings, RouteTable(routes), stores)
         rateLimiter = settings.rateLimit.map(RateLimiter.init)
     }
 
@@ -55,13 +55,13 @@ struct API: Responder {
         guard let route = routes.route(for: &call) else { throw Self.noRoute(call.method, target) }
         try route.authorize(call)
         let response = try await route.respond(call)
-        return request.method == "GET" ? response.validated(by: request.header("if-none-match")) : response
+        return (request.method == "GET" ? response.tagged : response).unlessKnown(as: request.header("if-none-match"))
     }
 
     /// The routes that need no key. A server that is stopping refuses these like all others, with a 503.
     private func probe(_ segments: [String]) async throws -> Response? {
         if segments == ["readyz"] {
-            guard (try? await storage.ping()) != nil else {
+            guard (try? await stores.ping()) != nil else {
                 throw ParseError(.tryLater, "The database does not answer.")
             }
             return Self.healthy
@@ -91,17 +91,5 @@ extension Settings {
     package func pathUnderMount(_ segments: [String]) -> [String]? {
         segments.starts(with: mount) { $0 == $1 || $0.lowercased() == $1.lowercased() }
             ? Array(segments.dropFirst(mount.count)) : nil
-    }
-}
-
-extension Response {
-    /// Adds a weak ETag (FNV-1a of the body), and turns into a 304 if the caller has that version.
-    fileprivate func validated(by known: String?) -> Response {
-        guard status == 200 else { return self }
-        let hash = body.reduce(0xCBF2_9CE4_8422_2325 as UInt64) { ($0 ^ UInt64($1)) &* 0x100_0000_01B3 }
-        let tag = "\"\(String(hash, radix: 36))\""
-        let isKnown = known?.contains(tag) == true
-        return Response(
-            status: isKnown ? 304 : 200, headers: headers + [("ETag", "W/" + tag)], body: isKnown ? [] : body)
     }
 }

@@ -23,12 +23,12 @@ package struct Host {
     package var url: String { settings.origin(port: listener.port) + settings.mountPath }
 
     /// Serves until SIGTERM or SIGINT. Then requests and sends that are under way finish, and it returns.
-    package func run(services build: (PushStorage) throws -> [Service], whenReady: () async throws -> Void = {})
+    package func run(services build: (Stores) async throws -> [Service], whenReady: () async throws -> Void = {})
         async throws
     {
-        let storage = try await PushStorage(folder: settings.database)
-        let services = try build(storage)
-        let api = API(settings: settings, routes: services.flatMap(\.routes), storage: storage)
+        let stores = try await Stores(folder: settings.database)
+        let services = try await build(stores)
+        let api = API(settings: settings, routes: services.flatMap(\.routes), stores: stores)
         let server = try Server(listener: listener, limits: settings.limits, responder: api)
         try await withThrowingDiscardingTaskGroup { workers in
             for worker in services.flatMap(\.workers) { workers.addTask { await worker() } }
@@ -39,7 +39,7 @@ package struct Host {
             workers.cancelAll()
             await server.stop(patience: Self.requestPatience)
         }
-        await storage.close()
+        await stores.close()
         Log.info("Stopped.")
     }
 }

@@ -12,9 +12,10 @@ package struct ParseRequest: Sendable {
     package private(set) var body: JSONObject
     /// The `X-Parse-Request-Id`, if this request is to be deduplicated by it.
     package var requestId: String?
-    private var query: JSONObject
+    private var query: [(name: String, value: String)]
     private var isBatchItem = false
     private let credentials: Credentials
+    private let limits: Limits
     private let scheme: String
     private let mountPath: String
 
@@ -26,10 +27,7 @@ package struct ParseRequest: Sendable {
         credentials = Credentials(request, body: &body, appId: settings.keys.appId)
         role = try settings.keys.role(of: credentials)
         (self.body, path) = (body, Array(target.segments.dropFirst(settings.mount.count)))
-        query = JSONObject(
-            target.query.map {
-                ($0.name, (try? settings.limits.json(from: Array($0.value.utf8), subject: "")) ?? .string($0.value))
-            })
+        (query, limits) = (target.query, settings.limits)
         let isSecure = settings.network.isTrustedProxy(request.peer) && request.header("x-forwarded-proto") == "https"
         (scheme, mountPath) = (isSecure ? "https" : "http", settings.mountPath)
         requestId = (method == "POST" || method == "PUT") && !isFromObjectiveCSDK ? header("x-parse-request-id") : nil
@@ -42,13 +40,21 @@ package struct ParseRequest: Sendable {
     package func batchItem(method: String, path: [String], body: JSONObject) -> ParseRequest {
         var item = self
         (item.method, item.path, item.body, item.query, item.requestId, item.isBatchItem) = (
-            method, path, body, [:], nil, true
+            method, path, body, [], nil, true
         )
         return item
     }
 
     /// A find's parameters can be in the body and in the URL, which wins.
-    package var parameters: JSONObject { body.merging(query) }
+    package var parameters: JSONObject {
+        body.merging(
+            JSONObject(query.map { ($0, (try? limits.json(from: Array($1.utf8), subject: "")) ?? .string($1)) }))
+    }
+
+    /// A parameter that is text, even where it would also read as JSON. An empty one counts as absent.
+    package func text(_ name: String) -> String? {
+        (query.last { $0.name == name }?.value ?? body[name]?.string).flatMap { $0.isEmpty ? nil : $0 }
+    }
 
     /// The route's last `:name` segment, which is the id of what it addresses.
     package var id: String { captures.last ?? "" }

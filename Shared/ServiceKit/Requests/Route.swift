@@ -20,6 +20,7 @@ package struct Route: Sendable {
     package let access: Access
     package let writes: Bool
     package private(set) var respond: @Sendable (ParseRequest) async throws -> Response
+    package private(set) var isBatchable = true
     /// Set if the route can be an item of an all-or-nothing batch.
     package private(set) var mutation: (@Sendable (ParseRequest) throws -> Mutation)?
 
@@ -49,6 +50,13 @@ package struct Route: Sendable {
             request.requestId = nil
             return try await respond(request)
         }
+        return route
+    }
+
+    /// This route, for one whose reply cannot be an item's.
+    package var outsideBatches: Route {
+        var route = self
+        route.isBatchable = false
         return route
     }
 

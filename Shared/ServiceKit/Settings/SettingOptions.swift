@@ -56,5 +56,9 @@ extension Settings {
         LimitOption(name: "inValues", path: \.inValues, help: "values in an $in"),
         LimitOption(name: "regexSteps", path: \.regexSteps, help: "work of matching a $regex against one string"),
         LimitOption(name: "querySeconds", path: \.querySeconds, help: "time for a find"),
+        LimitOption(name: "configParameters", path: \.configParameters, help: "parameters in the config"),
+        LimitOption(name: "configBytes", path: \.configBytes, help: "size of the config's names, values and rules"),
+        LimitOption(name: "configRules", path: \.configRules, help: "rules of one parameter"),
+        LimitOption(name: "configStreams", path: \.configStreams, help: "open streams of config changes"),
     ]
 }

@@ -74,6 +74,8 @@ struct Dialect {
     let bytes: SQL
     /// Follows a table that is nothing but its primary key.
     let keyOnlyTable: SQL
+    /// Statements after which a table refuses every change but a new row with the next `id`.
+    let appendOnly: @Sendable (_ table: SQL) -> [SQL]
 }
 
 package struct StorageError: Error, CustomStringConvertible {

@@ -9,7 +9,7 @@ final class SQLiteConnection: Connection, @unchecked Sendable {  // Handed once 
     private let path: String
     private var statements: [String: Statement] = [:]
 
-    let dialect = Dialect(serialKey: "INTEGER PRIMARY KEY AUTOINCREMENT", bytes: "BLOB", keyOnlyTable: "WITHOUT ROWID")
+    var dialect: Dialect { .sqlite }
     var now: Timestamp { .now }
 
     /// SQLite ends a transaction by itself on some errors, a full disk among them.
@@ -73,6 +73,20 @@ final class SQLiteConnection: Connection, @unchecked Sendable {  // Handed once 
         ]
         let kind: StorageError.Kind = passing.contains(sqlite3_errcode(handle)) ? .unavailable : .failed
         return StorageError(kind, "\(path): \(String(cString: sqlite3_errmsg(handle))).")
+    }
+}
+
+extension Dialect {
+    fileprivate static let sqlite = Dialect(
+        serialKey: "INTEGER PRIMARY KEY AUTOINCREMENT", bytes: "BLOB", keyOnlyTable: "WITHOUT ROWID"
+    ) { table in
+        let refusal: SQL = "BEGIN SELECT RAISE(ABORT, 'rows of \(table) can only be appended'); END"
+        return [
+            "CREATE TRIGGER \(table)_update BEFORE UPDATE ON \(table) \(refusal)",
+            "CREATE TRIGGER \(table)_delete BEFORE DELETE ON \(table) \(refusal)",
+            // This also stops INSERT OR REPLACE, which deletes without firing the trigger above.
+            "CREATE TRIGGER \(table)_insert BEFORE INSERT ON \(table) WHEN NEW.id IS NOT (SELECT coalesce(max(id), 0) + 1 FROM \(table)) \(refusal)",
+        ]
     }
 }
 

@@ -2,30 +2,55 @@ import Platform
 
 /// One SQLite file: a few reading threads, and one writing thread that commits many writes at a time.
 final class SQLiteDatabase: Database {
-    private static let readerCount = 4
+    enum Size {
+        /// Scanned a lot: it gets several readers, and is mapped into memory, which halves the cost of a scan.
+        case large
+        case small
+    }
+
     private static let queueCapacity = 20_000
     /// A group stops taking writes after this long, which bounds how long its first write waits for the commit.
     private static let groupTime = Duration.milliseconds(10)
 
-    private static let commonSettings: [SQL] = ["PRAGMA temp_store = MEMORY", "PRAGMA mmap_size = 1073741824"]
-    private static let readerSettings: [SQL] = commonSettings + ["PRAGMA query_only = ON"]
-    private static let writerSettings: [SQL] =
-        commonSettings + [
-            "PRAGMA journal_mode = WAL",
-            "PRAGMA synchronous = FULL",  // A reply means that the write survives a power cut.
-            "PRAGMA cache_size = -16384",
-            "PRAGMA wal_autocheckpoint = 4000",
-            "PRAGMA journal_size_limit = 33554432",
-        ]
+    private static let writerSettings: [SQL] = [
+        "PRAGMA journal_mode = WAL",
+        "PRAGMA synchronous = FULL",  // A reply means that the write survives a power cut.
+        "PRAGMA cache_size = -16384",
+        "PRAGMA wal_autocheckpoint = 4000",
+        "PRAGMA journal_size_limit = 33554432",
+    ]
 
     private let reads = JobQueue<Job>(capacity: queueCapacity)
     private let writes = JobQueue<Job>(capacity: queueCapacity)
     private let threads: [BlockingThread]
 
-    init(path: String) throws {
-        let writer = try SQLiteConnection(path: path, settings: Self.writerSettings)
-        let readers = try (0..<Self.readerCount).map { _ in
-            try SQLiteConnection(path: path, settings: Self.readerSettings)
+    /// Creates the file, or brings it up to date, if need be.
+    static func open(_ name: String, in folder: String, size: Size, migrations: [Migration]) async throws
+        -> SQLiteDatabase
+    {
+        try Files.createFolder(folder)
+        let database: SQLiteDatabase
+        do {
+            database = try SQLiteDatabase(path: "\(folder)/\(name)", size: size)
+        } catch let error as StorageError where error.kind == .unavailable {
+            // When two processes switch a new file to WAL at once, SQLite turns one away without waiting.
+            try await Task.sleep(for: .milliseconds(Int.random(in: 100...500)))
+            database = try SQLiteDatabase(path: "\(folder)/\(name)", size: size)
+        }
+        do {
+            try await database.migrate(migrations)
+        } catch {
+            await database.close()
+            throw error
+        }
+        return database
+    }
+
+    init(path: String, size: Size = .large) throws {
+        let common: [SQL] = ["PRAGMA temp_store = MEMORY"] + (size == .large ? ["PRAGMA mmap_size = 1073741824"] : [])
+        let writer = try SQLiteConnection(path: path, settings: common + Self.writerSettings)
+        let readers = try (0..<(size == .large ? 4 : 1)).map { _ in
+            try SQLiteConnection(path: path, settings: common + ["PRAGMA query_only = ON"])
         }
         let writing = try BlockingThread { [writes] in
             while let job = writes.take() { Self.commitGroup(startingWith: job, from: writes, on: writer) }

@@ -6,7 +6,7 @@ import Testing
 struct StartAndStopTests {
     private let serve = ["belfry", "serve", "--app-id", "app", "--master-key", "the-master-key", "--port", "0"]
 
-    @Test(arguments: [["belfry"], ["belfry", "serve"], ["belfry", "init"], ["belfry-push"]])
+    @Test(arguments: [["belfry"], ["belfry", "serve"], ["belfry", "init"], ["belfry-push"], ["belfry-config"]])
     func helpAndVersionGoToStandardOutput(command: [String]) async throws {
         let workspace = try await Workspace()
         for (flag, start) in [("--help", "Usage: \(command.joined(separator: " ")) "), ("--version", "Belfry ")] {

@@ -30,7 +30,7 @@ final class Workspace: Sendable {
         }
     }
 
-    /// Starts `belfry` or `belfry-push`, named by the first word.
+    /// Starts the executable of Belfry's that the first word names.
     func start(_ words: [String], environment: [String: String] = [:]) throws -> ChildProcess {
         try ChildProcess(["\(Self.executables)/\(words[0])"] + words.dropFirst(), in: folder, environment: environment)
     }

@@ -1,0 +1,57 @@
+import HTTP
+import ParseModel
+import Platform
+
+/// The open `GET /config/stream`s: server-sent events that tell the newest version's number.
+final class ChangeStreams: Sendable {
+    private struct State {
+        var version: Int
+        var listeners: [Int: AsyncStream<[UInt8]>.Continuation] = [:]
+        var lastId = 0
+    }
+
+    /// Proxies commonly close a connection that is silent for a minute.
+    private static let heartbeatInterval = Duration.seconds(15)
+
+    private let limit: Int
+    private let state: Locked<State>
+
+    init(version: Int, limit: Int) { (state, self.limit) = (Locked(State(version: version)), limit) }
+
+    func open() throws(ParseError) -> Response {
+        let (stream, listener) = AsyncStream<[UInt8]>.makeStream(bufferingPolicy: .bufferingNewest(64))
+        let id: Int? = state.withLock { state in
+            guard state.listeners.count < limit else { return nil }
+            state.lastId += 1
+            state.listeners[state.lastId] = listener
+            listener.yield(Self.event(version: state.version))
+            return state.lastId
+        }
+        guard let id else {
+            throw ParseError(
+                .tryLater, "The number of open streams is at the limit of \(limit) (limits.configStreams).")
+        }
+        listener.onTermination = { [state] _ in _ = state.withLock { $0.listeners.removeValue(forKey: id) } }
+        // The second header keeps nginx from holding the events back.
+        var response = Response(status: 200, headers: [("Cache-Control", "no-store"), ("X-Accel-Buffering", "no")])
+        (response.contentType, response.stream) = ("text/event-stream", stream)
+        return response
+    }
+
+    /// Sending under the lock keeps every stream's versions in order.
+    func announce(version: Int) {
+        state.withLock { state in
+            guard version > state.version else { return }
+            state.version = version
+            for listener in state.listeners.values { listener.yield(Self.event(version: version)) }
+        }
+    }
+
+    func sendHeartbeats() async {
+        while (try? await Task.sleep(for: Self.heartbeatInterval)) != nil {
+            for listener in state.current.listeners.values { listener.yield(Array(": heartbeat\n\n".utf8)) }
+        }
+    }
+
+    private static func event(version: Int) -> [UInt8] { Array("data: {\"version\":\(version)}\n\n".utf8) }
+}

@@ -1,0 +1,86 @@
+import HTTP
+import ParseModel
+import ServiceKit
+
+/// Reading and changing the config as it is now.
+struct ConfigRoutes {
+    let config: LiveConfig
+    let limits: Limits
+
+    var routes: [Route] {
+        [
+            Route("GET", "config", .anyone, respond: read),
+            Route("PUT", "config", .master, respond: change),
+            Route("GET", "config/explain", .master, respond: explain),
+            Route("GET", "config/stream", .anyone) { _ in try config.streams.open() }.outsideBatches,
+        ]
+    }
+
+    /// A master gets the plain values, since its SDK may write back what it has read.
+    private func read(_ request: ParseRequest) async -> Response {
+        let snapshot = config.snapshot
+        guard !request.isMaster else { return snapshot.masterReply }
+        guard snapshot.hasPublicRules, let id = request.header("x-parse-installation-id") else {
+            return snapshot.plainReply
+        }
+        let subject = await config.subject(installationId: id, needsInstallation: snapshot.needsInstallation)
+        return snapshot.reply(for: subject, now: .now)
+    }
+
+    private func change(_ request: ParseRequest) async -> Response {
+        do {
+            let (change, commit) = (try Change(request.body, limits: limits), try Commit(request.body, limits: limits))
+            let version = try await config.write { try commit.run(in: $0, make: change.applied) }
+            return Response(["result": true], headers: [versionHeader(version)])
+        } catch {
+            var refusal = Response(ParseError(presenting: error))
+            refusal.headers = [versionHeader(config.snapshot.version)]
+            return refusal
+        }
+    }
+
+    private func explain(_ request: ParseRequest) async throws -> Response {
+        guard let id = request.text("installationId") else {
+            throw ParseError(.invalidQuery, "explain needs an installationId.")
+        }
+        let (snapshot, subject) = (config.snapshot, try await config.subject(installationId: id))
+        let parameters = snapshot.document.entries.indices.map {
+            (snapshot.document.entries[$0].name, snapshot.explanation(ofParameter: $0, for: subject, now: .now))
+        }
+        return Response([
+            "version": JSON(snapshot.version), "installationId": .string(subject.installationId),
+            "objectId": subject.installation.map { .string($0.objectId) } ?? .null,
+            "params": .object(JSONObject(parameters)),
+        ])
+    }
+}
+
+extension Snapshot {
+    fileprivate func explanation(ofParameter position: Int, for subject: Subject, now: Timestamp) -> JSON {
+        let (name, parameter) = document.entries[position]
+        let rule = fittingRule(ofParameter: position, for: subject, now: now)
+        let skipped = rules[position].prefix(rule ?? .max).enumerated().compactMap { index, skipped in
+            skipped.miss(for: subject, parameter: name, now: now).map {
+                JSON.object($0.json.merging(["rule": JSON(index)]))
+            }
+        }
+        var json: JSONObject = [
+            "value": value(ofParameter: position, rule: rule), "rule": rule.map(JSON.init) ?? .null,
+            "masterKeyOnly": .bool(parameter.isSecret),
+        ]
+        json["percentile"] =
+            rules[position].contains { $0.percent != nil } ? .number(subject.percentile(for: name)) : nil
+        json["skipped"] = skipped.isEmpty ? nil : .array(skipped)
+        return .object(json)
+    }
+}
+
+extension Rule.Miss {
+    fileprivate var json: JSONObject {
+        switch self {
+        case .noInstallation: ["reason": "NoInstallation"]
+        case .excluded(let clause): ["reason": "DoesNotMatch", "excludedBy": clause]
+        case .outsideShare: ["reason": "OutsidePercent"]
+        }
+    }
+}

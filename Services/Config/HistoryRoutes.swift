@@ -1,0 +1,72 @@
+import HTTP
+import ParseModel
+import ServiceKit
+import Storage
+
+/// The config's past: listing, reading and comparing versions, and going back to one.
+struct HistoryRoutes {
+    private static let longestList = 1000
+
+    let config: LiveConfig
+    let storage: ConfigStorage
+    let limits: Limits
+
+    var routes: [Route] {
+        [
+            Route("GET", "config/versions", .master, respond: list),
+            Route("GET", "config/versions/:number", .master, respond: read),
+            Route("GET", "config/diff", .master, respond: diff),
+            Route("POST", "config/rollback", .master, respond: rollBack),
+        ]
+    }
+
+    private func list(_ request: ParseRequest) async throws -> Response {
+        let limit = min(try request.parameters.wholeNumber("limit") ?? 100, Self.longestList)
+        let before = try request.parameters.wholeNumber("before") ?? .max
+        let versions = try await storage.read { try $0.list(before: before, limit: limit) }
+        return Response(["results": .array(versions.map { .object($0.json) })])
+    }
+
+    private func read(_ request: ParseRequest) async throws -> Response {
+        guard let number = Int(request.id) else { throw ParseError.noVersion(request.id) }
+        let (version, document) = try await storage.read { try $0.require(number) }
+        return Response(.object(version.json.merging(document.fullForm)))
+    }
+
+    private func diff(_ request: ParseRequest) async throws -> Response {
+        let (givenFrom, givenTo) = (
+            try request.parameters.wholeNumber("from"), try request.parameters.wholeNumber("to")
+        )
+        return try await storage.read { store in
+            let to = try givenTo ?? store.newestNumber()
+            let from = givenFrom ?? max(to - 1, 0)
+            var groups: [String: [JSONObject.Member]] = [:]
+            for (name, old, new) in try store.document(from).differences(to: try store.document(to)) {
+                let sides: JSON = ["old": old?.json ?? .null, "new": new?.json ?? .null]
+                groups[old == nil ? "added" : new == nil ? "removed" : "changed", default: []].append((name, sides))
+            }
+            let byGroup = ["added", "removed", "changed"].map { ($0, JSON.object(JSONObject(groups[$0] ?? []))) }
+            return Response(.object(JSONObject(byGroup)))
+        }
+    }
+
+    private func rollBack(_ request: ParseRequest) async throws -> Response {
+        guard let target = try request.body.versionNumber("to") else {
+            throw ParseError(.invalidJSON, "A rollback needs to, the number of a version.")
+        }
+        let commit = try Commit(request.body, defaultMessage: "Roll back to version \(target)", limits: limits)
+        let version = try await config.write { store in
+            try commit.run(in: store, evenIfSame: true) { try store.require(target).document.keepingSecrets(of: $0) }
+        }
+        return Response(["version": JSON(version)], headers: [versionHeader(version)])
+    }
+}
+
+extension ConfigVersion {
+    fileprivate var json: JSONObject {
+        [
+            "version": JSON(number), "createdAt": .string(createdAt.iso), "author": author.map(JSON.string) ?? .null,
+            "message": message.map(JSON.string) ?? .null, "changed": .array(changed.map(JSON.string)),
+        ]
+    }
+}

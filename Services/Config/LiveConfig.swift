@@ -1,0 +1,71 @@
+import ParseModel
+import Platform
+import ServiceKit
+import Storage
+
+/// The newest version, in memory. Reads never touch its database, so they go on while that is down.
+final class LiveConfig: Sendable {
+    /// How soon it notices a version that another process has written.
+    private static let pollInterval = Duration.milliseconds(250)
+
+    let streams: ChangeStreams
+    private let stores: Stores
+    private let limits: Limits
+    private let newest: Locked<Snapshot>
+
+    init(stores: Stores, limits: Limits) async throws {
+        (self.stores, self.limits) = (stores, limits)
+        let snapshot = try await stores.config.read { store in
+            let number = try store.newestNumber()
+            return try Snapshot(version: number, document: try store.document(number), limits: limits)
+        }
+        (newest, streams) = (Locked(snapshot), ChangeStreams(version: snapshot.version, limit: limits.configStreams))
+    }
+
+    var snapshot: Snapshot { newest.current }
+
+    /// Runs a write, and serves its result before the writer is answered. Returns the newest version's number.
+    func write(_ body: @escaping @Sendable (ConfigVersionStore) throws -> (number: Int, document: Document))
+        async throws -> Int
+    {
+        let (number, document) = try await stores.config.write(body)
+        try serve(document, as: number)
+        return number
+    }
+
+    func followOtherWriters() async {
+        await repeatUntilCancelled("Looking for a newer config") {
+            try await Task.sleep(for: Self.pollInterval)
+            let newer = try await stores.config.read { [known = snapshot.version] store in
+                let number = try store.newestNumber()
+                return number > known ? (number, try store.document(number)) : nil
+            }
+            if let (number, document) = newer { try serve(document, as: number) }
+        }
+    }
+
+    func subject(installationId: String) async throws -> Subject {
+        let id = installationId.lowercased()
+        return Subject(
+            installationId: id,
+            installation: try await stores.push.read { try $0.installations.find(installationId: id)?.object })
+    }
+
+    /// For serving config, which must not fail: while installations cannot be read, a rule with a `where` fits nobody.
+    func subject(installationId: String, needsInstallation: Bool) async -> Subject {
+        do {
+            if needsInstallation { return try await subject(installationId: installationId) }
+        } catch {
+            Log.recurring(.warn, "Config rules are applied without the installation, which cannot be read: \(error)")
+        }
+        return Subject(installationId: installationId.lowercased(), installation: nil)
+    }
+
+    /// Writers finish in any order, so an older version may come after a newer one.
+    private func serve(_ document: Document, as number: Int) throws {
+        guard number > snapshot.version else { return }
+        let snapshot = try Snapshot(version: number, document: document, limits: limits)
+        newest.withLock { if number > $0.version { $0 = snapshot } }
+        streams.announce(version: number)
+    }
+}

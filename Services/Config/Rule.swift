@@ -1,0 +1,89 @@
+import Cryptography
+import ParseModel
+
+/// Whom a config is being worked out for.
+struct Subject: Sendable {
+    /// In lower case, as it is stored.
+    let installationId: String
+    /// Nil if none is stored.
+    let installation: ParseObject?
+
+    /// The subject's place in a rollout of `parameter`: at least 0, and under 100.
+    ///
+    /// Every device's share rests on this formula, so it must never change.
+    func percentile(for parameter: String) -> Double {
+        let digest = Digest.sha256(Array("\(parameter).\(installationId)".utf8))
+        return Double(digest.prefix(4).reduce(UInt32(0)) { $0 << 8 | UInt32($1) }) / 0x1p32 * 100
+    }
+}
+
+/// A value that some callers get in place of a parameter's plain one.
+struct Rule: Sendable {
+    enum Miss: Equatable {
+        case noInstallation
+        /// The clause that the installation fails.
+        case excluded(by: JSON)
+        case outsideShare
+    }
+
+    private enum Test: Sendable {
+        case fixed(Filter)
+        /// `$relativeTime` counts from each request, so this kind is parsed each time.
+        case relative(JSON, Limits)
+    }
+
+    let value: JSON
+    let percent: Double?
+    private let test: Test?
+
+    init(_ json: JSON, limits: Limits) throws(ParseError) {
+        guard let object = json.object, let value = object["value"] else {
+            throw ParseError(.invalidJSON, "A rule must be an object with a value.")
+        }
+        // A misspelt `where` would otherwise give the value to everyone.
+        if let unknown = object.keys.first(where: { !["where", "percent", "value"].contains($0) }) {
+            throw ParseError(.invalidJSON, "A rule takes where, percent and value, but not \(unknown.quoted).")
+        }
+        guard value["__op"] == nil else { throw ParseError(.invalidJSON, "A rule's value cannot be an operator.") }
+        self.value = try value.checkedAsSent()
+        percent = try object["percent"]?.nonNull.map { percent throws(ParseError) in
+            guard let number = percent.number, (0...100).contains(number) else {
+                throw ParseError(.invalidJSON, "percent must be a number from 0 to 100.")
+            }
+            return number
+        }
+        test = try Self.test(object["where"]?.nonNull ?? [:], limits: limits)
+    }
+
+    var needsInstallation: Bool { test != nil }
+
+    /// Why it does not fit; nil if it does.
+    func miss(for subject: Subject, parameter: String, now: Timestamp) -> Miss? {
+        if let test {
+            guard let installation = subject.installation else { return .noInstallation }
+            if let clause = Self.failure(of: test, on: installation, now: now) { return .excluded(by: clause) }
+        }
+        return percent.flatMap { subject.percentile(for: parameter) < $0 ? nil : .outsideShare }
+    }
+
+    private static func test(_ constraints: JSON, limits: Limits) throws(ParseError) -> Test? {
+        let parsed = try Where(constraints, now: .now, limits: limits)
+        guard parsed.subqueries.isEmpty else { throw ParseError(.invalidQuery, "A rule's where takes no subqueries.") }
+        let filter = parsed.filter(answers: [])
+        guard !filter.conjuncts.isEmpty else { return nil }
+        return constraints.text.contains("$relativeTime") ? .relative(constraints, limits) : .fixed(filter)
+    }
+
+    /// A row on which a `$regex` runs away does not fit: its owner must not be able to make config fail.
+    private static func failure(of test: Test, on installation: ParseObject, now: Timestamp) -> JSON? {
+        do {
+            switch test {
+            case .fixed(let filter): return try filter.failure(on: installation)
+            case .relative(let constraints, let limits):
+                return try Where(constraints, now: now, limits: limits).filter(answers: []).failure(on: installation)
+            }
+        } catch {
+            return error.json
+        }
+    }
+}

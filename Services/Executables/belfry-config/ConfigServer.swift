@@ -1,0 +1,19 @@
+import Config
+import FrontDoor
+import ServiceKit
+
+@main
+enum ConfigServer {
+    static func main() async {
+        let command = Command(
+            "belfry-config", summary: "Serves the app's config and its versions.", options: Settings.options
+        ) { arguments in
+            let settings = try Settings(try SettingSources(arguments))
+            try await Host(settings).run { stores in
+                try await [.config(stores: stores, limits: settings.limits)].behindFrontDoor(
+                    settings: settings, storage: stores.push)
+            }
+        }
+        await command.runAndExit(Array(CommandLine.arguments.dropFirst()))
+    }
+}

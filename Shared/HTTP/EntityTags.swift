@@ -1,0 +1,20 @@
+extension Response {
+    /// With a weak ETag, the FNV-1a hash of the body. A response that is served often is tagged once, beforehand.
+    package var tagged: Response {
+        guard status == 200, stream == nil, tag == nil else { return self }
+        let hash = body.reduce(0xCBF2_9CE4_8422_2325 as UInt64) { ($0 ^ UInt64($1)) &* 0x100_0000_01B3 }
+        return Response(status: status, headers: headers + [("ETag", "W/\"\(String(hash, radix: 36))\"")], body: body)
+    }
+
+    /// A 304 if the caller already has this response.
+    ///
+    /// - Parameter knownTags: The request's `If-None-Match`.
+    package func unlessKnown(as knownTags: String?) -> Response {
+        guard let knownTags, let tag, knownTags == "*" || knownTags.contains(tag.trimmingPrefix("W/")) else {
+            return self
+        }
+        return Response(status: 304, headers: headers)
+    }
+
+    private var tag: String? { headers.first { $0.name == "ETag" }?.value }
+}

@@ -1,0 +1,42 @@
+import ParseModel
+
+/// The config service's data: versions, which can only be appended.
+package final class ConfigStorage: Sendable {
+    let database: any Database
+
+    init(folder: String) async throws {
+        database = try await SQLiteDatabase.open(
+            "config.sqlite", in: folder, size: .small, migrations: Migration.config)
+    }
+
+    /// Runs `body` on one consistent state.
+    package func read<Value: Sendable>(_ body: @escaping @Sendable (ConfigVersionStore) throws -> Value) async throws
+        -> Value
+    {
+        try await database.read { try body(ConfigVersionStore(connection: $0)) }
+    }
+
+    /// Runs `body` as a transaction, and returns once that is on disk. `body` must have no other effects.
+    package func write<Value: Sendable>(_ body: @escaping @Sendable (ConfigVersionStore) throws -> Value) async throws
+        -> Value
+    {
+        try await database.write { try body(ConfigVersionStore(connection: $0)) }
+    }
+
+    func close() async { await database.close() }
+}
+
+extension Migration {
+    static let config = [
+        Migration(name: "0001_config_versions") { sql in
+            [
+                // Each version holds the whole config, so reading or restoring one needs no other.
+                """
+                CREATE TABLE config_version (
+                    id BIGINT PRIMARY KEY, created_at BIGINT NOT NULL, author \(sql.bytes), message \(sql.bytes),
+                    changed \(sql.bytes) NOT NULL, body \(sql.bytes) NOT NULL)
+                """
+            ] + sql.appendOnly("config_version")
+        }
+    ]
+}

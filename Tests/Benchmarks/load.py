@@ -1,0 +1,76 @@
+"""Request rates by wrk, and nginx as the measure of what this machine can answer."""
+
+import json
+import os
+import re
+import shutil
+import socket
+import subprocess
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+
+from pacing import wait_for
+from processes import running
+from server import Reply
+
+CONNECTIONS = 64
+SECONDS = 5
+# Half the cores make the load, and half serve it, which is also how many loops Belfry runs.
+THREADS = max(1, (os.cpu_count() or 2) // 2)
+WRITTEN_BY_NGINX = {"date", "content-length", "content-type"}
+
+
+@dataclass(frozen=True)
+class Load:
+    path: str
+    headers: dict[str, str]
+    lua_script: str
+    folder: Path
+
+    def rate(self, port: int) -> float:
+        """Requests a second, all of which must succeed."""
+        script = self.folder / "load.lua"
+        script.write_text(self.lua_script)
+        options = [f"--threads={THREADS}", f"--connections={CONNECTIONS}", f"--duration={SECONDS}s"]
+        options += [f"--script={script}", *(f"--header={name}: {value}" for name, value in self.headers.items())]
+        command = ["wrk", *options, f"http://127.0.0.1:{port}{self.path}"]
+        output = subprocess.run(command, check=True, capture_output=True, text=True).stdout
+        found = re.search(r"Requests/sec:\s*([\d.]+)", output)
+        if not found or "Non-2xx" in output or "Socket errors" in output:
+            raise RuntimeError(f"Some requests failed:\n{output}")
+        return float(found[1])
+
+
+@contextmanager
+def start_nginx(folder: Path, reply: Reply) -> Iterator[int]:
+    """Answers every request with the headers and body of `reply`, from memory. Gives its port."""
+    folder.mkdir()
+    port = free_port()
+    kept = [(name, value) for name, value in reply.headers.items() if name.lower() not in WRITTEN_BY_NGINX]
+    headers = " ".join(f"add_header {name} '{value}';" for name, value in kept)
+    temporary = " ".join(f"{kind}_temp_path tmp;" for kind in ("client_body", "proxy", "fastcgi", "uwsgi", "scgi"))
+    body = json.dumps(reply.json, separators=(",", ":"))
+    (folder / "nginx.conf").write_text(f"""
+        daemon off; pid nginx.pid; worker_processes {THREADS};
+        events {{}}
+        http {{
+            access_log off; keepalive_requests 1000000000; {temporary}
+            default_type '{reply.headers["Content-Type"]}';
+            server {{ listen 127.0.0.1:{port}; {headers} return 200 '{body}'; }}
+        }}""")
+    nginx = shutil.which("nginx") or "/usr/sbin/nginx"
+    with running([nginx, "-p", folder, "-c", "nginx.conf", "-e", "stderr"]):
+        wait_for("nginx to listen", lambda: is_listening(port) or None, every=0.02)
+        yield port
+
+
+def free_port() -> int:
+    with socket.create_server(("127.0.0.1", 0)) as server:
+        return int(server.getsockname()[1])
+
+
+def is_listening(port: int) -> bool:
+    with socket.socket() as client:
+        return client.connect_ex(("127.0.0.1", port)) == 0

@@ -1,0 +1,75 @@
+import Foundation
+import ParseModel
+import Testing
+
+@Suite struct ConfigServingTests {
+    @Test func anotherProcessServesAndAnnouncesAChange() async throws {
+        try await Deployment.run { belfry in
+            let other = try belfry.workspace.start(["belfry-config", "--config", "settings.json"])
+            var device = belfry.asDevice("device-1")
+            device = Client(port: try await other.listeningPort(), prefix: device.prefix, headers: device.headers)
+            let streams = [try belfry.openConfigStream(), try belfry.openConfigStream(port: device.port)]
+            for stream in streams { try await stream.receive("data: {\"version\":0}\n\n") }
+            try await streams[0].receive("Content-Type: text/event-stream")
+
+            try await belfry.seed(1..<2)
+            try await belfry.setConfig([
+                "params": ["a": 1], "rules": ["a": [["where": ["channels": "news"], "value": 2]]],
+            ])
+            for stream in streams { try await stream.receive("data: {\"version\":1}\n\n") }
+            #expect(try await device.params() == ["a": 2])
+            try await streams[1].receive(": heartbeat\n\n")
+
+            other.send(signal: SIGTERM)
+            try await streams[1].receive("\r\n0\r\n\r\n")
+            #expect(try await other.waitForExit() == 0)
+        }
+    }
+
+    @Test func openStreamsHaveACapThatLeavesOtherRequestsAlone() async throws {
+        try await Deployment.run(settings: ["limits": ["configStreams": 2]]) { belfry in
+            var streams = [try belfry.openConfigStream(), try belfry.openConfigStream()]
+            for stream in streams { try await stream.receive("data:") }
+            let refused = try await belfry.client.get("/config/stream")
+            #expect(refused.status == 503 && refused.code == 100 && refused.error.contains("configStreams"))
+            #expect(try await belfry.client.get("/config").status == 200)
+
+            streams.removeLast()
+            try await waitUntil("a place to come free") {
+                try await belfry.client.send("HEAD", "/config/stream").status == 200
+            }
+            try await streams[0].receive("data:")
+        }
+    }
+
+    @Test func theLastGoodVersionIsServedWhileTheDatabaseIsDown() async throws {
+        try await Deployment.run { belfry in
+            try await belfry.install(device(1))
+            let rules: JSON = [
+                "a": [["where": ["channels": "news"], "value": 2]], "b": [["percent": 100, "value": 2]],
+            ]
+            try await belfry.setConfig(["params": ["a": 1, "b": 1], "rules": rules])
+            let sabotage = """
+                import sqlite3, sys
+                for file, table in ("config", "config_version"), ("push", "installation"):
+                    names = (table, "away") if sys.argv[1] == "down" else ("away", table)
+                    sqlite3.connect(f"data/{file}.sqlite").execute("ALTER TABLE %s RENAME TO %s" % names)
+                """
+            func take(_ direction: String) async throws {
+                let python = try ChildProcess(["python3", "-c", sabotage, direction], in: belfry.workspace.folder)
+                try #require(try await python.waitForExit() == 0, "\(python.errorOutput)")
+            }
+            try await take("down")
+            try await waitUntil("the fault to be noticed") { belfry.log.contains("Looking for a newer config failed") }
+            #expect(try await belfry.bare.get("/readyz").status == 503)
+            #expect(try await belfry.master.put("/config", ["params": ["a": 3]]).status >= 500)
+            #expect(try await belfry.client.params() == ["a": 1, "b": 1])
+            #expect(try await belfry.asDevice("device-1").params() == ["a": 1, "b": 2])
+            #expect(try await belfry.client.evaluate("b", context: ["targetingKey": "device-1"])["value"] == 2)
+
+            try await take("up")
+            #expect(try await belfry.setConfig(["params": ["b": 3]]) == 2)
+            #expect(try await belfry.asDevice("device-1").params() == ["a": 2, "b": 2])
+        }
+    }
+}
