@@ -36,7 +36,7 @@ extension Service {
             SubmitRoutes(context: context).routes,
             CampaignRoutes(context: context).routes,
             OutcomeRoutes(context: context).routes,
-            schemas.routes,  // Last, since it answers for every class that has no route of its own.
+            schemas.routes,
         ]
         let dispatchers: [Worker] = context.tracks.all.map { Dispatcher(track: $0, context: context).run }
         let others: [Worker] = [

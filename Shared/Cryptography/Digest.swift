@@ -1,7 +1,10 @@
 import COpenSSL
 
 package enum Digest {
-    package static func sha256(_ bytes: [UInt8]) -> [UInt8] { digest(bytes, with: EVP_sha256()) }
+    /// Looked up once: `EVP_sha256()` makes OpenSSL search its providers on every use. It is never changed.
+    nonisolated(unsafe) private static let sha256Algorithm = EVP_MD_fetch(nil, "SHA256", nil)
+
+    package static func sha256(_ bytes: [UInt8]) -> [UInt8] { digest(bytes, with: sha256Algorithm) }
 
     /// For Parse's `pushHash`, which identifies a text and protects nothing.
     package static func md5(_ bytes: [UInt8]) -> [UInt8] { digest(bytes, with: EVP_md5()) }

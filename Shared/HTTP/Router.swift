@@ -1,43 +1,57 @@
-/// Finds what serves a method and path. The first pattern that fits wins.
+/// Finds which of some numbered patterns a method and path fit.
 ///
 /// In a pattern such as `classes/_Installation/:id`, words match in any letter case, class names (which start
-/// with `_`) match exactly, and `:name` captures a segment.
-package struct Router<Destination: Sendable>: Sendable {
-    private enum Segment {
-        case word(String)
-        case className(String)
-        case capture
+/// with `_`) match exactly, and `:name` captures a segment that nothing else takes.
+package struct Router: Sendable {
+    /// One step of the patterns that start alike.
+    private struct Node {
+        /// By word, in lower case, or by class name.
+        var children: [String: Int] = [:]
+        var captureChild: Int?
+        /// The patterns that end here, by method.
+        var patterns: [String: Int] = [:]
+    }
 
-        init(_ text: Substring) {
-            self =
-                text.hasPrefix(":")
-                ? .capture : text.hasPrefix("_") ? .className(String(text)) : .word(text.lowercased())
+    private var nodes = [Node()]
+
+    /// Of two that are the same, the first counts.
+    package init(_ patterns: [(method: String, path: String)]) {
+        for (number, pattern) in patterns.enumerated() {
+            let end = pattern.path.split(separator: "/").reduce(0) { child(of: $0, for: String($1)) }
+            nodes[end].patterns[pattern.method] = nodes[end].patterns[pattern.method] ?? number
         }
     }
 
-    private var entries: [String: [(pattern: [Segment], destination: Destination)]] = [:]
-
-    package init() {}
-
-    package mutating func add(_ method: String, _ pattern: String, _ destination: Destination) {
-        entries[method, default: []].append((pattern.split(separator: "/").map(Segment.init), destination))
+    /// The pattern's position in the list, and what its `:name` segments took.
+    package func match(_ method: String, _ path: [String]) -> (pattern: Int, captures: [String])? {
+        match(method, path[...], from: 0)
     }
 
-    package func match(_ method: String, _ path: [String]) -> (destination: Destination, captures: [String])? {
-        let words = path.map { $0.lowercased() }
-        for entry in entries[method] ?? [] where entry.pattern.count == path.count {
-            let fits = entry.pattern.indices.allSatisfy { index in
-                switch entry.pattern[index] {
-                case .word(let word): word == words[index]
-                case .className(let name): name == path[index]
-                case .capture: true
-                }
-            }
-            guard fits else { continue }
-            return (
-                entry.destination, zip(entry.pattern, path).compactMap { if case .capture = $0 { $1 } else { nil } }
-            )
+    private func match(_ method: String, _ path: ArraySlice<String>, from node: Int) -> (
+        pattern: Int, captures: [String]
+    )? {
+        guard let segment = path.first else { return nodes[node].patterns[method].map { ($0, []) } }
+        if let child = nodes[node].children[segment] ?? nodes[node].children[Self.key(segment)],
+            let found = match(method, path.dropFirst(), from: child)
+        {
+            return found
         }
-        return nil
+        return nodes[node].captureChild.flatMap { match(method, path.dropFirst(), from: $0) }.map {
+            ($0, [segment] + $1)
+        }
     }
+
+    private mutating func child(of node: Int, for segment: String) -> Int {
+        let isCapture = segment.hasPrefix(":")
+        if let child = isCapture ? nodes[node].captureChild : nodes[node].children[Self.key(segment)] { return child }
+        if isCapture {
+            nodes[node].captureChild = nodes.count
+        } else {
+            nodes[node].children[Self.key(segment)] = nodes.count
+        }
+        nodes.append(Node())
+        return nodes.count - 1
+    }
+
+    private static func key(_ segment: String) -> String { segment.hasPrefix("_") ? segment : segment.lowercased() }
 }

@@ -92,10 +92,10 @@ extension String {
 }
 
 extension UInt8 {
-    package var isDigit: Bool { (0x30...0x39).contains(self) }
-    package var isLetter: Bool { (0x61...0x7A).contains(self | 0x20) }
+    @inlinable package var isDigit: Bool { (0x30...0x39).contains(self) }
+    @inlinable package var isLetter: Bool { (0x61...0x7A).contains(self | 0x20) }
 
-    package var hexValue: UInt8? {
+    @inlinable package var hexValue: UInt8? {
         isDigit ? self - 0x30 : (0x61...0x66).contains(self | 0x20) ? (self | 0x20) - 0x57 : nil
     }
 }

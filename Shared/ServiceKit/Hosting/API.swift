@@ -3,7 +3,7 @@ import ParseModel
 import Storage
 
 /// The way from an HTTP request to a route: probes, the mount point, limits, keys, and the headers of every reply.
-struct API: Responder {
+final class API: Responder {
     let commonHeaders: [Header] = [
         ("Access-Control-Allow-Origin", "*"),
         ("Access-Control-Allow-Methods", "GET,PUT,POST,DELETE,OPTIONS"),

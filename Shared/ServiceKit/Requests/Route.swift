@@ -75,17 +75,16 @@ package struct Route: Sendable {
 }
 
 package struct RouteTable: Sendable {
-    private var router = Router<Route>()
+    private let routes: [Route]
+    private let router: Router
 
-    package init(_ routes: [Route]) {
-        for route in routes { router.add(route.method, route.pattern, route) }
-    }
+    package init(_ routes: [Route]) { (self.routes, router) = (routes, Router(routes.map { ($0.method, $0.pattern) })) }
 
     /// Finds the request's route, and fills in its captures.
     package func route(for request: inout ParseRequest) -> Route? {
-        guard let (route, captures) = router.match(request.method, request.path) else { return nil }
+        guard let (position, captures) = router.match(request.method, request.path) else { return nil }
         request.captures = captures
-        return route
+        return routes[position]
     }
 }
 

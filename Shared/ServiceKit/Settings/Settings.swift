@@ -9,6 +9,7 @@ package struct Settings: Sendable {
     package let port: Int
     /// The segments of the mount point.
     package let mount: [String]
+    package let mountPath: String
     package let database: String
     package private(set) var limits = Limits()
     let network: NetworkPolicy
@@ -21,6 +22,7 @@ package struct Settings: Sendable {
         host = try sources["host"]?.text() ?? "127.0.0.1"
         port = try sources["port"]?.integer(in: 0...65_535) ?? 1337
         mount = try (sources["mountPath"]?.text() ?? "/parse").splitBytes(at: "/").filter { !$0.isEmpty }
+        mountPath = mount.map { "/" + $0 }.joined()
         database = try Self.databaseFolder(sources["database"])
         network = try NetworkPolicy(sources)
         rateLimit = try sources["rateLimit"]?.number(in: 0.01...1e9)
@@ -30,8 +32,6 @@ package struct Settings: Sendable {
             limits[keyPath: limit.path] = try setting.integer(in: 1...limit.highest)
         }
     }
-
-    package var mountPath: String { mount.map { "/" + $0 }.joined() }
 
     /// Where a caller on this machine reaches the server, without the mount point.
     package func origin(port: Int) -> String {

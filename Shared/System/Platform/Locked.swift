@@ -25,5 +25,5 @@ package final class Locked<Value>: @unchecked Sendable {  // `value` is only tou
     }
 
     /// A copy of the value as it is now.
-    package var current: Value { withLock { $0 } }
+    @inlinable package var current: Value { withLock { $0 } }
 }

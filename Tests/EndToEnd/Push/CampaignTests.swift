@@ -74,6 +74,7 @@ import Testing
             var saves = 0
             while try await belfry.report(id)["endedAt"] == nil {
                 try await belfry.install(device(200_000 + saves, ["channels": []]))
+                #expect(try await belfry.client.get("/config").status == 200)
                 saves += 1
                 try await Task.sleep(for: .milliseconds(100))
             }
