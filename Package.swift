@@ -17,6 +17,10 @@ func tests(_ folder: String, _ dependencies: [Target.Dependency]) -> Target {
     .testTarget(name: "\(folder)Tests", dependencies: dependencies, path: "Tests/\(folder)")
 }
 
+// A target must list every module whose types it uses. SwiftPM lets it use others too, but does not rebuild it
+// when they change, and it then runs with a stale idea of their layout.
+let shared: [Target.Dependency] = ["Cryptography", "HTTP", "ParseModel", "Platform", "ServiceKit", "Storage"]
+
 let package = Package(
     name: "Belfry",
     products: [
@@ -43,23 +47,25 @@ let package = Package(
         module("Shared/HTTP", ["CCurl", "CEpoll", "CZlib", "CurlResetGuard", "ParseModel", "Platform"]),
         module("Shared/ServiceKit", ["Cryptography", "HTTP", "ParseModel", "Platform", "Storage"]),
 
-        module("Services/Push", ["ServiceKit"]),
-        module("Services/Config", ["ServiceKit"]),
-        module("Services/FrontDoor", ["ServiceKit"]),
+        module("Services/Config", shared),
+        module("Services/FrontDoor", shared),
+        module("Services/Push", shared),
         module("Services/Simulator", ["CNghttp2", "COpenSSL", "Cryptography", "ParseModel", "Platform"]),
-        executable("belfry", ["Config", "FrontDoor", "Push", "Simulator"]),
-        executable("belfry-config", ["Config", "FrontDoor"]),
-        executable("belfry-push", ["FrontDoor", "Push"]),
+        executable("belfry", shared + ["Config", "FrontDoor", "Push", "Simulator"]),
+        executable("belfry-config", shared + ["Config", "FrontDoor"]),
+        executable("belfry-push", shared + ["FrontDoor", "Push"]),
 
-        tests("Config", ["Config"]),
+        tests("Config", shared + ["Config"]),
         tests("EndToEnd", ["ParseModel", "Platform"]),
-        tests("HTTP", ["HTTP"]),
-        tests("Push", ["Push"]),
+        tests("HTTP", ["HTTP", "ParseModel", "Platform"]),
         tests("ParseModel", ["ParseModel"]),
-        tests("ServiceKit", ["ServiceKit"]),
-        tests("Storage", ["Storage"]),
-        tests("Simulator", ["Simulator"]),
-        .executableTarget(name: "benchmark-gateway", dependencies: ["Simulator"], path: "Tests/Benchmarks/Gateway"),
+        tests("Push", shared + ["Push"]),
+        tests("ServiceKit", shared),
+        tests("Simulator", ["Cryptography", "ParseModel", "Platform", "Simulator"]),
+        tests("Storage", ["ParseModel", "Platform", "Storage"]),
+        .executableTarget(
+            name: "benchmark-gateway", dependencies: ["ParseModel", "Platform", "Simulator"],
+            path: "Tests/Benchmarks/Gateway"),
     ]
 )
 
