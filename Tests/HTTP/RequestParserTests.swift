@@ -32,6 +32,8 @@ import Testing
         }
     }
 
+    @Test func aBlankLineStartsTheClockOnARequest() throws { #expect(try parse("\r\n", pieces: 2).parser.hasBegun) }
+
     @Test(arguments: [
         "GET /\r\n\r\n", "GET / HTTP/2.0\r\n\r\n", "GET  HTTP/1.1\r\n\r\n", "GET /a b HTTP/1.1\r\n\r\n",
         "GET / HTTP/1.1\n\n",

@@ -1,4 +1,5 @@
 import ParseModel
+import Platform
 import Storage
 import Testing
 
@@ -80,6 +81,20 @@ import Testing
         #expect(waits(.unavailable("x"), times: 1, expiry: Self.now + .seconds(99), waitingSince: yesterday) == [2])
     }
 
+    @Test func aPushForNowOrNeverIsSentAgainOnlyAtOnce() {
+        #expect(waits(.interrupted("x"), times: 1, expiry: .epoch) == [0])
+        #expect(waits(.unavailable("x"), times: 1, expiry: .epoch) == [nil])
+    }
+
+    @Test func aTokenServesOnWhileItsEarlyRenewalFails() async throws {
+        let first = BearerToken.Issued(text: "old", renewAt: .epoch, expiresAt: .now + .seconds(600))
+        let answers = Locked<[Result<BearerToken.Issued, Verdict>]>([.success(first)])
+        let token = BearerToken { answers.withLock { $0.popLast() } ?? .failure(.unavailable("down")) }
+        #expect([try await token.current(), try await token.current()] == ["old", "old"])
+        #expect(token.replace("old"))
+        await #expect(throws: Verdict.unavailable("down")) { try await token.current() }
+    }
+
     @Test func backOffIsJittered() {
         let waits = (0..<50).map { _ in RetryPolicy(base: .seconds(100), maxAttempts: 1).backOff(0) }
         #expect(Set(waits).count > 1 && waits.allSatisfy { (.seconds(75) ... .seconds(125)).contains($0) })
@@ -87,7 +102,9 @@ import Testing
 
     @Test func freshTokensThatAreRefusedTooAreGivenUp() async throws {
         let token = BearerToken {
-            .success(BearerToken.Issued(text: ParseObject.randomId(), renewAt: .now + .seconds(60)))
+            .success(
+                BearerToken.Issued(
+                    text: ParseObject.randomId(), renewAt: .now + .seconds(60), expiresAt: .now + .seconds(70)))
         }
         let first = try await token.current()
         #expect(token.replace(first))

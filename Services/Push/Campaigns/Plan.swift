@@ -28,7 +28,7 @@ struct Plan {
         guard let campaign, campaign.state.isActive, var cursor = campaign.planCursor, let stored else { return }
         let request = try PushRequest(stored.body, createdAt: stored.createdAt, limits: context.limits)
         let earlier = try await earlierCampaign(of: request)
-        if earlier?.isUnderWay == true { return try await postpone() }
+        if earlier?.isUnderWay == true { return try await postpone(waitingSince: stored.createdAt) }
         var isFixed = stored.audience != nil
         let audience =
             if let fixed = stored.audience { fixed } else {
@@ -58,11 +58,13 @@ struct Plan {
         }
     }
 
-    private func postpone() async throws {
+    /// Each look costs a write, so the longer it has waited, the less often it looks.
+    private func postpone(waitingSince start: Timestamp) async throws {
+        let pause = min(max((Timestamp.now - start) / 10, .milliseconds(100)), .seconds(5))
         try await storage.write { [key] tables in
             guard var campaign = try tables.campaigns.find(key: key) else { return }
             (campaign.planAt, campaign.delay) = (
-                tables.now + .milliseconds(250), "The push that it follows up is still under way."
+                tables.now + pause, "The push that it follows up is still under way."
             )
             try tables.campaigns.save(campaign)
         }

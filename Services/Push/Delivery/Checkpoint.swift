@@ -16,6 +16,8 @@ struct Checkpoint: Sendable {
         else { return nil }
         let now = tables.now
         for (index, verdict) in verdicts {
+            // A refusal from before the last resume may be of a credential that has been mended since.
+            if case .refused = verdict, campaign.resumedAt != consignment.resumedAt { continue }
             let letter = consignment.letters[index]
             let waitingSince = max(letter.start, campaign.resumedAt ?? .epoch)
             policy.apply(

@@ -9,6 +9,8 @@ struct Consignment: Sendable {
     let letters: [Letter]
     /// The credentials that are known to be refused for this campaign.
     let refusals: JSONObject
+    /// When the campaign was last resumed, as of the lease.
+    let resumedAt: Timestamp?
 }
 
 /// One transaction in which a track leases due chunks, taking the campaigns in turn.
@@ -91,7 +93,8 @@ struct Claim {
         if let rate { campaign.pace.book(letters.count, perSecond: rate, now: now) }
         consignments.append(
             Consignment(
-                chunkId: chunk.id, fence: chunk.fence, brief: brief, letters: letters, refusals: campaign.refusals))
+                chunkId: chunk.id, fence: chunk.fence, brief: brief, letters: letters, refusals: campaign.refusals,
+                resumedAt: campaign.resumedAt))
         return letters.count
     }
 }

@@ -24,14 +24,15 @@ struct Dispatcher: Sendable {
         let room = track.room
         // Waiting for room for a whole chunk saves leasing it in crumbs.
         guard room >= (track.isExpress ? 1 : min(Plan.chunkSize, track.window / 2)) else { return Self.pollInterval }
-        let leaseStart = ContinuousClock.now
-        let (consignments, pause) = try await context.storage.write { tables in
-            var claim = Claim(track: track, context: context, tables: tables)
-            let pause = try claim.take(upTo: room)
-            return (claim.consignments, pause)
-        }
-        for consignment in consignments {
-            context.shipments.start(Shipment(consignment, track: track, leaseStart: leaseStart, context: context))
+        var pause: Duration?
+        try await context.shipments.start(on: track) {
+            let leaseStart = ContinuousClock.now
+            let consignments: [Consignment]
+            (pause, consignments) = try await context.storage.write { tables in
+                var claim = Claim(track: track, context: context, tables: tables)
+                return (try claim.take(upTo: room), claim.consignments)
+            }
+            return consignments.map { Shipment($0, track: track, leaseStart: leaseStart, context: context) }
         }
         return min(pause ?? Self.pollInterval, Self.pollInterval)
     }

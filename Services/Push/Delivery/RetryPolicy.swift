@@ -16,6 +16,8 @@ struct RetryPolicy: Sendable {
     /// - Parameter waitingSince: Since when the device has been due.
     func apply(_ verdict: Verdict, to slot: inout Slot, now: Timestamp, expiry: Timestamp?, waitingSince: Timestamp) {
         func retry(_ reason: String, after wait: Duration) {
+            let isNowOrNever = expiry == .epoch
+            guard wait == .zero || !isNowOrNever else { return slot.settle(.failed, reason: "Expired", at: now) }
             (slot.reason, slot.time) = (reason, dueTime(after: wait, now: now, expiry: expiry))
         }
         func waitOutOutage(_ reason: String, for wait: Duration) {

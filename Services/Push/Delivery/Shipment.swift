@@ -86,39 +86,3 @@ final class Shipment: Sendable {
         if track.isExpress || campaign.state == .cancelled { Log.debug(summary) } else { Log.info(summary) }
     }
 }
-
-/// The shipments that this process has under way.
-final class Shipments: Sendable {
-    private let byChunk = Locked<[Int64: Shipment]>([:])
-
-    /// The task is nobody's child: a stop must not cancel it, but wait for it.
-    func start(_ shipment: Shipment) {
-        shipment.track.occupy(shipment.consignment.letters.count)
-        byChunk.withLock { $0[shipment.consignment.chunkId] = shipment }
-        Task { await shipment.run() }
-    }
-
-    fileprivate func forget(_ shipment: Shipment) {
-        byChunk.withLock { if $0[shipment.consignment.chunkId] === shipment { $0[shipment.consignment.chunkId] = nil } }
-    }
-
-    func holds(chunk: Int64, fence: Int64) -> Bool { byChunk.withLock { $0[chunk]?.consignment.fence == fence } }
-
-    /// Takes back what is queued, but not yet sent, of some campaigns.
-    func withdraw(where isAffected: (Brief) -> Bool) {
-        for shipment in byChunk.current.values where isAffected(shipment.consignment.brief) {
-            shipment.permit.withdraw()
-        }
-    }
-
-    /// Takes back all that is queued on a track, and waits until the rest is answered and stored.
-    func drain(_ track: Track, patience: Duration) async {
-        for shipment in byChunk.current.values where shipment.track === track { shipment.permit.withdraw() }
-        let deadline = ContinuousClock.now + patience
-        await Task {  // The caller is cancelled, and so could not wait.
-            while track.room < track.window, ContinuousClock.now < deadline {
-                await track.wakeup.wait(upTo: .milliseconds(100))
-            }
-        }.value
-    }
-}

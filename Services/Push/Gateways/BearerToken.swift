@@ -8,7 +8,8 @@ import Platform
 final class BearerToken: Sendable {
     struct Issued: Sendable {
         let text: String
-        let renewAt: Timestamp
+        var renewAt: Timestamp
+        let expiresAt: Timestamp
     }
 
     private struct State {
@@ -56,8 +57,15 @@ final class BearerToken: Sendable {
         defer { state.withLock { $0.renewal = nil } }
         // A renewal may have ended between the caller's look and the start of this one.
         if let token = state.withLock({ $0.current }), Timestamp.now < token.renewAt { return .success(token) }
-        let result = await issue()
-        state.withLock { ($0.current, $0.issuedAt) = (try? result.get(), .now) }
-        return result
+        let (result, now) = (await issue(), Timestamp.now)
+        return state.withLock { state in
+            // Renewal is early, so that the old token can serve on while its issuer is down.
+            if case .failure(.unavailable) = result, let old = state.current, now < old.expiresAt {
+                state.current?.renewAt = min(now + .seconds(20), old.expiresAt)
+                return .success(old)
+            }
+            (state.current, state.issuedAt) = (try? result.get(), now)
+            return result
+        }
     }
 }

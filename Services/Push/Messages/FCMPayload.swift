@@ -34,6 +34,10 @@ struct FCMPayload: Sendable {
         return ["apns": ["headers": .object(headers), "payload": .object(payload)]]
     }
 
+    func appleSize(_ translation: Message.Translation, badge: Int?) -> Int {
+        forApple(translation, badge: badge)["apns"]?["payload"]?.bytes.count ?? 0
+    }
+
     /// What FCM counts against `largestData`: keys and values.
     func androidSize(_ translation: Message.Translation) -> Int {
         guard message.rawPayload == nil else { return 0 }

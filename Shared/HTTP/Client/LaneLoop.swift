@@ -85,7 +85,7 @@ final class LaneLoop {
         if attempt == .allowed { allowance = 1 }
         let hasGrown = growAllowance(hasAnswer: ended.contains { $0.code == CURLE_OK }, at: now)
         for (transfer, code) in ended {
-            if let answer = transfer.answered {
+            if let answer = transfer.answer(isWhole: code == CURLE_OK) {
                 (lastAnswerAt, failingSince) = (now, nil)
                 unload(transfer)?.completion(answer)
             } else if attempt != .refused, transfer.isLoaded {
@@ -149,7 +149,7 @@ final class LaneLoop {
             let failure: TransferFailure =
                 !isSilent ? .streamLost : isStillInterruption(at: now) ? .interrupted : .unreachable
             let result =
-                transfer.answered ?? .failed(failure, cause: "no answer within \(endpoint.timeout.milliseconds) ms")
+                transfer.answer() ?? .failed(failure, cause: "no answer within \(endpoint.timeout.milliseconds) ms")
             unload(transfer)?.completion(result)
         }
     }
@@ -161,7 +161,7 @@ final class LaneLoop {
     /// Requests that have no answer go again on the new connection.
     private func replaceConnection() {
         for transfer in multiplexer.transfers.values {
-            if let answer = transfer.answered {
+            if let answer = transfer.answer() {
                 unload(transfer)?.completion(answer)
             } else if let request = unload(transfer) {
                 takenBack.append(request)

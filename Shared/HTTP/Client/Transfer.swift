@@ -10,7 +10,7 @@ final class Transfer {
     private let origin: String
     private let errorText = UnsafeMutablePointer<CChar>.allocate(capacity: Int(CURL_ERROR_SIZE))
     private var headers: [Header] = []
-    private var answer: [UInt8] = []
+    private var body: [UInt8] = []
 
     private var request: OutboundRequest?
     /// When the request went on the wire; nil while it waits for a connection or a free stream.
@@ -35,7 +35,7 @@ final class Transfer {
     }
 
     func load(_ request: OutboundRequest) {
-        (self.request, sentAt, headers, answer, errorText.pointee) = (request, nil, [], [], 0)
+        (self.request, sentAt, headers, body, errorText.pointee) = (request, nil, [], [], 0)
         curl_easy_set_text(handle, CURLOPT_URL, origin + request.path)
         curl_easy_set_pointer(handle, CURLOPT_HTTPHEADER, request.headers.list)
         if let body = request.body {
@@ -46,13 +46,15 @@ final class Transfer {
         }
     }
 
-    /// The answer, if a status came. curl can report an error for a request that was in fact answered.
-    var answered: TransferResult? {
+    /// The answer, if it came. curl can report an error for a request that was in fact answered.
+    ///
+    /// - Parameter isWhole: Whether curl says so. An error that lost its body must not be acted on: the body says which it is.
+    func answer(isWhole: Bool = false) -> TransferResult? {
         let status = sentAt == nil ? 0 : curl_easy_status(handle)  // Until it is sent, the status is the last one's.
-        guard status >= 200 else { return nil }
+        guard status == 200 || (status > 200 && (isWhole || (try? JSON(parsing: body)) != nil)) else { return nil }
         let retryAfter = status == 200 ? 0 : curl_easy_retry_after(handle)
         return .answered(
-            Response(status: status, headers: headers, body: answer),
+            Response(status: status, headers: headers, body: body),
             retryAfter: retryAfter > 0 ? .seconds(retryAfter) : nil)
     }
 
@@ -99,8 +101,8 @@ final class Transfer {
     }
 
     private static let receive: curl_write_callback = { bytes, _, count, transfer in
-        guard let transfer: Transfer = object(at: transfer), transfer.answer.count < longestAnswer else { return 0 }
-        transfer.answer += UnsafeRawBufferPointer(start: bytes, count: count)
+        guard let transfer: Transfer = object(at: transfer), transfer.body.count < longestAnswer else { return 0 }
+        transfer.body += UnsafeRawBufferPointer(start: bytes, count: count)
         return count
     }
 

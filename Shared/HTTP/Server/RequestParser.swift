@@ -22,6 +22,8 @@ struct RequestParser {
     private var searched = 0
 
     private(set) var request: Request
+    /// True from the first byte, even that of a blank line.
+    private(set) var hasBegun = false
     private(set) var isVersion11 = false
     /// Set when the client waits for leave to send its body.
     var awaitsContinue = false
@@ -31,7 +33,6 @@ struct RequestParser {
     }
 
     var isComplete: Bool { state == .complete }
-    var hasBegun: Bool { state != .requestLine || searched > 0 }
 
     var keepsAlive: Bool {
         let options = request.header("connection")?.lowercased()
@@ -41,6 +42,7 @@ struct RequestParser {
     /// Takes what it can from `input`. What it leaves is an unfinished line, or the next request.
     mutating func read(from input: inout ArraySlice<UInt8>) throws(ParseError) {
         while !input.isEmpty, state != .complete {
+            hasBegun = true
             switch state {
             case .body(let left): state = takeBody(left, from: &input).map(State.body) ?? .complete
             case .chunk(let left): state = takeBody(left, from: &input).map(State.chunk) ?? .chunkEnd

@@ -88,14 +88,17 @@ import Testing
                 ["deviceToken": "../../4/broadcasts/apps/x", "appIdentifier": belfry.mock.topic],
                 ["appIdentifier": "com.example.belfry\r\napns-priority: 1"],
                 ["appIdentifier": "org.example.stranger"],
+                ["appIdentifier": "com.example.belfry.voip"],
                 [:],
                 ["appIdentifier": belfry.mock.topic, "badge": 1e300],
             ]
             try await belfry.seed(0..<rows.count) { rows[$0] }
             let report = try await belfry.deliver(["data": ["alert": "Hi", "badge": "Increment"]])
-            let reasons: JSON = ["BadDeviceToken": 1, "BadTopic": 1, "TopicDisallowed": 1, "MissingTopic": 1]
+            let reasons: JSON = [
+                "BadDeviceToken": 1, "BadTopic": 1, "TopicDisallowed": 1, "MissingTopic": 1, "InvalidPushType": 1,
+            ]
             expect(report, has: ["state": "finished", "sent": 1, "reasons": reasons])
-            expect(try await belfry.mock.stats(), has: ["requests": 2, "warnings": [:]])
+            expect(try await belfry.mock.stats(), has: ["requests": 3, "warnings": [:]])
         }
     }
 

@@ -105,6 +105,34 @@ import Testing
         }
     }
 
+    @Test func entriesWithoutATopicAreTriedInTurn() async throws {
+        try await Deployment.run { belfry in
+            let otherTeam: JSON = ["key": "mock/AuthKey_MOCKKEY002.p8", "keyId": "MOCKKEY002", "teamId": "MOCKTEAM02"]
+            try belfry.configure(push: [
+                "ios": [belfry.mock.apns(["topic": .null]), belfry.mock.apns(["topic": .null, "token": otherTeam])]
+            ])
+            try await belfry.restart()
+            try await belfry.seed(0..<2) { ["appIdentifier": $0 == 0 ? belfry.mock.topic : "org.example.other"] }
+            expect(try await belfry.deliver(), has: ["sent": 2])
+        }
+    }
+
+    @Test func aRefusalThatWasUnderWayDoesNotUndoAResume() async throws {
+        let wrongKey: JSON = ["key": "mock/AuthKey_MOCKKEY002.p8", "keyId": "MOCKKEY001", "teamId": "MOCKTEAM01"]
+        try await Deployment.run(apns: ["token": wrongKey]) { belfry in
+            try await belfry.install(device(1))
+            try await belfry.mock.inject(["latencyMs": 3000])
+            let id = try await belfry.push()
+            try await waitUntil("the request") { try await belfry.mock.stats()["requests"] == 1 }
+            try await belfry.master.post("/push/\(id)/pause")
+            let rightKey = try String(contentsOfFile: "\(belfry.mock.folder)/AuthKey_MOCKKEY001.p8", encoding: .utf8)
+            try belfry.workspace.write(rightKey, to: "mock/AuthKey_MOCKKEY002.p8")
+            try await belfry.master.post("/push/\(id)/resume")
+            try await belfry.mock.inject(["latencyMs": 0])
+            expect(try await belfry.finish(id), has: ["state": "finished", "sent": 1])
+        }
+    }
+
     @Test func theDoctorNamesEachFaultAndConnectsOnlyWhenAsked() async throws {
         try await Deployment.run { belfry in
             func doctor(_ push: JSONObject, _ flags: String...) async throws -> ChildProcess {

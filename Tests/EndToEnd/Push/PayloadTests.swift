@@ -93,10 +93,10 @@ import Testing
     @Test(arguments: [("alert", 4096), ("voip", 5120)])
     func aPayloadMayFillItsLimitToTheByte(type: String, limit: Int) async throws {
         try await Deployment.run { belfry in
-            try await belfry.seed(0..<2) { ["deviceType": $0 == 0 ? "ios" : "android"] }
+            try await belfry.seed(0..<3) { [[:], ["deviceType": "android"], ["pushType": "fcm"]][$0] }
             let text = String(repeating: "x", count: limit - #"{"aps":{"alert":""}}"#.count)
             let report = try await belfry.deliver(["push_type": .string(type), "data": ["alert": .string(text)]])
-            expect(report, has: ["sent": 1, "reasons": ["PayloadTooLarge": 1]])
+            expect(report, has: ["sent": 1, "reasons": ["PayloadTooLarge": 2]])
             expect(try await belfry.mock.deliveries().first, has: ["bytes": JSON(limit)])
             let over: JSON = ["channels": ["news"], "push_type": .string(type), "data": ["alert": .string(text + "x")]]
             #expect(try await belfry.master.post("/push", over).code == 115)

@@ -50,15 +50,17 @@ struct APNsAnswer {
 
     /// - Parameter lastReason: What the device's previous try ran into.
     func verdict(in circumstances: Circumstances, lastReason: String?, sentAt: Timestamp) -> Verdict {
+        let turnedDown: Verdict = circumstances.hasNextCredential ? .notForCredential(reason) : .rejected(reason)
         switch reason {
         case _ where status == 410:
             return .tokenDead(reason, since: timestamp ?? sentAt)
         case "BadDeviceToken", "DeviceTokenNotForTopic":
-            return circumstances.hasNextCredential ? .notForCredential(reason) : .rejected(reason)
+            return turnedDown
         case "IdleTimeout", "UnrelatedKeyIdInToken":
             guard lastReason == reason else { return .interrupted(reason) }
-        case _ where Self.topicFaults.contains(reason) && circumstances.isTopicFromDevice:
-            return .rejected(reason)
+        case "BadTopic", "MissingTopic", "TopicDisallowed", "InvalidPushType":
+            // One phone that names a wrong topic must not be able to stop the push for all.
+            if circumstances.isTopicFromDevice { return turnedDown }
         default:
             break
         }

@@ -76,6 +76,7 @@ extension APNsSettings.SigningKey {
         else {
             return .failure(.unavailable("SigningFailed"))
         }
-        return .success(BearerToken.Issued(text: text, renewAt: now + .seconds(45 * 60)))
+        return .success(
+            BearerToken.Issued(text: text, renewAt: now + .seconds(45 * 60), expiresAt: now + .seconds(3600)))
     }
 }

@@ -45,8 +45,10 @@ final class FCMGateway: Sendable {
             message: brief.request.message, pushId: brief.objectId, sendTime: destination.start,
             expiry: destination.expiry, now: .now)
         var messages = PayloadCache(message: builder.message) { translation, badge -> JSONObject? in
-            if destination.isApple { return builder.forApple(translation, badge: badge) }
-            return builder.androidSize(translation) <= FCMPayload.largestData ? builder.forAndroid(translation) : nil
+            let size =
+                destination.isApple ? builder.appleSize(translation, badge: badge) : builder.androidSize(translation)
+            guard size <= FCMPayload.largestData else { return nil }
+            return destination.isApple ? builder.forApple(translation, badge: badge) : builder.forAndroid(translation)
         }
         let path = settings.sendPath
         let headers = HeaderList([("authorization", "Bearer \(bearer)"), ("content-type", "application/json")])

@@ -35,7 +35,7 @@ struct TokenExchange: Sendable {
     > {
         if status == 200, let token = body?["access_token"]?.string, HeaderList.isSafe(token) {
             let lifetime = Duration.seconds(min(max(body?["expires_in"]?.int ?? 3600, 1), 86_400))
-            return .success(BearerToken.Issued(text: token, renewAt: now + lifetime * 0.9))
+            return .success(BearerToken.Issued(text: token, renewAt: now + lifetime * 0.9, expiresAt: now + lifetime))
         }
         let reason = Verdict.reason(body?["error"]?.string, status: status)
         guard (300..<500).contains(status), status != 429, status != 408 else {

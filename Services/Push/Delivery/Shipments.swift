@@ -1,0 +1,59 @@
+import Platform
+
+/// The shipments that this process has under way.
+final class Shipments: Sendable {
+    typealias Selection = @Sendable (Brief) -> Bool
+
+    private struct State {
+        var byChunk: [Int64: Shipment] = [:]
+        /// For each track that is leasing right now, what has been withdrawn since it began.
+        var withdrawnMeanwhile: [ObjectIdentifier: [Selection]] = [:]
+    }
+
+    private let state = Locked(State())
+
+    /// Starts the shipments that `lease` gives.
+    ///
+    /// A lease can commit just before a cancel and get here just after it, so withdrawals meanwhile apply to it too.
+    func start(on track: Track, lease: () async throws -> [Shipment]) async rethrows {
+        let key = ObjectIdentifier(track)
+        state.withLock { $0.withdrawnMeanwhile[key] = [] }
+        defer { state.withLock { $0.withdrawnMeanwhile[key] = nil } }
+        for shipment in try await lease() {
+            track.occupy(shipment.consignment.letters.count)
+            let withdrawals = state.withLock { state in
+                state.byChunk[shipment.consignment.chunkId] = shipment
+                return state.withdrawnMeanwhile[key] ?? []
+            }
+            if withdrawals.contains(where: { $0(shipment.consignment.brief) }) { shipment.permit.withdraw() }
+            Task { await shipment.run() }  // Nobody's child: a stop must not cancel it, but wait for it.
+        }
+    }
+
+    func forget(_ shipment: Shipment) {
+        let chunk = shipment.consignment.chunkId
+        state.withLock { if $0.byChunk[chunk] === shipment { $0.byChunk[chunk] = nil } }
+    }
+
+    func holds(chunk: Int64, fence: Int64) -> Bool { state.withLock { $0.byChunk[chunk]?.consignment.fence == fence } }
+
+    /// Takes back what is queued, but not yet sent, of some campaigns.
+    func withdraw(where isAffected: @escaping Selection) {
+        let shipments = state.withLock { state in
+            state.withdrawnMeanwhile = state.withdrawnMeanwhile.mapValues { $0 + [isAffected] }
+            return Array(state.byChunk.values)
+        }
+        for shipment in shipments where isAffected(shipment.consignment.brief) { shipment.permit.withdraw() }
+    }
+
+    /// Takes back all that is queued on a track, and waits until the rest is answered and stored.
+    func drain(_ track: Track, patience: Duration) async {
+        for shipment in state.current.byChunk.values where shipment.track === track { shipment.permit.withdraw() }
+        let deadline = ContinuousClock.now + patience
+        await Task {  // The caller is cancelled, and so could not wait.
+            while track.room < track.window, ContinuousClock.now < deadline {
+                await track.wakeup.wait(upTo: .milliseconds(100))
+            }
+        }.value
+    }
+}

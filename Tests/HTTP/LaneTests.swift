@@ -1,0 +1,22 @@
+import Testing
+
+@testable import HTTP
+
+/// The server announces the whole body, sends `sent` of it, and hangs up.
+@Test(arguments: [(status: 403, sent: 0, isAnswer: false), (410, 5, false), (200, 0, true), (403, 14, true)])
+func anErrorThatLostItsBodyIsNoAnswer(status: Int, sent: Int, isAnswer: Bool) async throws {
+    let listener = try Listener(host: "127.0.0.1", port: 0)
+    let lane = try Lane(Endpoint(origin: "http://127.0.0.1:\(listener.port)", timeout: .seconds(120)))
+    async let result = lane.send(path: "/", headers: [], body: nil)
+
+    var (socket, buffer) = (Socket(acceptingFrom: listener), [UInt8](repeating: 0, count: 4096))
+    while socket?.receive(into: &buffer) ?? 0 == 0 {
+        try await Task.sleep(for: .milliseconds(5))
+        socket = socket ?? Socket(acceptingFrom: listener)
+    }
+    let reply = "HTTP/1.1 \(status) X\r\nContent-Length: 14\r\n\r\n" + #"{"reason":"A"}"#.prefix(sent)
+    #expect(socket?.send(Array(reply.utf8)[...]) == reply.utf8.count)
+    socket = nil
+
+    if case .answered = await result { #expect(isAnswer) } else { #expect(!isAnswer) }
+}
