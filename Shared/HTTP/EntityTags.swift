@@ -16,5 +16,5 @@ extension Response {
         return Response(status: 304, headers: headers)
     }
 
-    private var tag: String? { headers.first { $0.name == "ETag" }?.value }
+    private var tag: String? { headers["ETag"] }
 }

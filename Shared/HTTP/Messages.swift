@@ -16,7 +16,14 @@ package struct Request: Sendable {
     }
 
     /// - Parameter name: In lower case.
-    package func header(_ name: String) -> String? { headers.first { $0.name == name }?.value }
+    package func header(_ name: String) -> String? { headers[name] }
+}
+
+extension [Header] {
+    /// The value of the first with that name. Most names differ in length, which is quicker to see than their order.
+    package subscript(name: String) -> String? {
+        firstIndex { $0.name.utf8.count == name.utf8.count && $0.name == name }.map { self[$0].value }
+    }
 }
 
 package struct Response: Sendable {

@@ -33,6 +33,9 @@ package struct Target: Sendable {
 
     /// A `%` without two hex digits after it stands for itself.
     private static func decode(_ encoded: ArraySlice<UInt8>, plusIsSpace: Bool) throws(ParseError) -> String {
+        if encoded.allSatisfy({ $0 < 0x80 && $0 != UInt8(ascii: "%") && $0 != UInt8(ascii: "+") }) {
+            return String(decoding: encoded, as: UTF8.self)
+        }
         var rest = encoded
         var decoded: [UInt8] = []
         decoded.reserveCapacity(encoded.count)

@@ -37,7 +37,7 @@ extension Command {
         }
         let accepted = try await client.call(
             "/push", body: .object(body.merging(["idempotency_key": .string(ParseObject.randomId())])))
-        guard let id = accepted.headers.first(where: { $0.name == "x-parse-push-status-id" })?.value else {
+        guard let id = accepted.headers["x-parse-push-status-id"] else {
             throw Failure("The server took the push, but gave no id to follow it by.")
         }
         try await PushWatch(id: id, client: client).follow(untilScheduled: body["push_time"] != nil)

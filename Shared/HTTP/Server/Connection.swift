@@ -64,7 +64,8 @@ final class Connection {
         guard case .waiting = phase else { return }
         releaseBody()
         manner.keepsAlive = manner.keepsAlive && !loop.isDraining && response.stream == nil
-        output += loop.writer.bytes(of: response, manner: manner)
+        let bytes = loop.writer.bytes(of: response, manner: manner)
+        output = output.isEmpty ? bytes[...] : output + bytes
         phase =
             response.stream.flatMap {
                 manner.wantsBody && !loop.isDraining ? .streaming(loop.relay($0, to: self)) : nil

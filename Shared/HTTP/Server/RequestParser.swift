@@ -118,14 +118,18 @@ struct RequestParser {
         }
         var value = line[(colon + 1)...].drop { $0 <= space }
         while value.last.map({ $0 <= space }) == true { value = value.dropLast() }
-        let name = line[..<colon].map { $0.isLetter ? $0 | 0x20 : $0 }
-        return (String(decoding: name, as: UTF8.self), String(decoding: value, as: UTF8.self))
+        let name = String(unsafeUninitializedCapacity: colon - line.startIndex) { text in
+            text.initialize(fromContentsOf: line[..<colon].lazy.map { $0.isLetter ? $0 | 0x20 : $0 })
+        }
+        return (name, String(decoding: value, as: UTF8.self))
     }
 
     private mutating func bodyState() throws(ParseError) -> State {
+        guard request.header("content-length") ?? request.header("transfer-encoding") != nil else { return .complete }
         let lengths = request.headers.filter { $0.name == "content-length" || $0.name == "transfer-encoding" }
-        guard let (name, value) = lengths.first else { return .complete }
-        guard lengths.count == 1 else { throw Self.malformed("it states its length more than once") }
+        guard lengths.count == 1, let (name, value) = lengths.first else {
+            throw Self.malformed("it states its length more than once")
+        }
         awaitsContinue = isVersion11 && request.header("expect")?.lowercased() == "100-continue"
         if name == "transfer-encoding" {
             guard isVersion11, value.lowercased() == "chunked" else {

@@ -44,7 +44,8 @@ final class API: Responder {
     private func answer(_ request: Request) async throws -> Response {
         guard request.method != "OPTIONS" else { return Response([:]) }
         let target = try Target(request.target)
-        if let response = try await probe(target.segments) { return response }
+        if target.segments == ["readyz"] { return try await readiness() }
+        if isLivenessProbe(target.segments) { return Self.healthy }
         let client = settings.network.clientAddress(of: request)
         guard rateLimiter?.admits(client ?? request.peer) != false else {
             throw ParseError(.tryLater, "This address is past the limit on requests a second (rateLimit).")
@@ -58,16 +59,15 @@ final class API: Responder {
         return (request.method == "GET" ? response.tagged : response).unlessKnown(as: request.header("if-none-match"))
     }
 
-    /// The routes that need no key. A server that is stopping refuses these like all others, with a 503.
-    private func probe(_ segments: [String]) async throws -> Response? {
-        if segments == ["readyz"] {
-            guard (try? await stores.ping()) != nil else {
-                throw ParseError(.tryLater, "The database does not answer.")
-            }
-            return Self.healthy
-        }
-        let isHealth = segments.last?.lowercased() == "health" && settings.pathUnderMount(segments)?.count == 1
-        return isHealth || segments == ["healthz"] ? Self.healthy : nil
+    /// The probes need no key. A server that is stopping refuses them like all other requests, with a 503.
+    private func readiness() async throws -> Response {
+        guard (try? await stores.ping()) != nil else { throw ParseError(.tryLater, "The database does not answer.") }
+        return Self.healthy
+    }
+
+    private func isLivenessProbe(_ segments: [String]) -> Bool {
+        segments == ["healthz"]
+            || (segments.last?.lowercased() == "health" && settings.pathUnderMount(segments)?.count == 1)
     }
 
     private func checkMasterKeyAddress(_ client: IPAddress?, peer: IPAddress) throws(ParseError) {

@@ -72,7 +72,7 @@ struct Credentials: Sendable {
         headers = fromBody + headers
     }
 
-    subscript(name: String) -> String? { headers.first { $0.name == name }?.value }
+    subscript(name: String) -> String? { headers[name] }
 
     /// `appId:masterKey`, or `appId:javascript-key=KEY`.
     private static func basicAuthorization(_ request: Request, appId: String) -> [Header] {

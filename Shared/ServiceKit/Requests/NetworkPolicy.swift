@@ -20,7 +20,7 @@ struct NetworkPolicy: Sendable {
 
     /// Nil if the request was forwarded and there is no telling from where.
     func clientAddress(of request: Request) -> IPAddress? {
-        guard request.headers.contains(where: { ["x-forwarded-for", "forwarded", "x-real-ip"].contains($0.name) })
+        guard request.header("x-forwarded-for") ?? request.header("forwarded") ?? request.header("x-real-ip") != nil
         else {
             return request.peer
         }
