@@ -6,15 +6,17 @@ struct Change: Sendable {
     /// The flags that were sent for the parameters that are written.
     private let flags: ByName
     private let rules: JSONObject
+    /// The `where` of each of those rules.
+    private(set) var constraints: [Where] = []
 
     init(_ body: JSONObject, limits: Limits) throws(ParseError) {
         guard body["params"]?.nonNull != nil || body["rules"]?.nonNull != nil else {
             throw ParseError(.invalidJSON, "A change of the config needs params or rules.")
         }
         update = try Update(parameters: try Self.object("params", in: body), limits: limits)
-        flags = try Self.flags(ByName(try Self.object("masterKeyOnly", in: body)), for: update)
         rules = try Self.object("rules", in: body)
-        for (name, list) in rules { try Self.checkRules(list, of: name, limits: limits) }
+        flags = try Self.flags(ByName(try Self.object("masterKeyOnly", in: body)), for: update, rules: rules)
+        for (name, list) in rules { constraints += try Self.checkRules(list, of: name, limits: limits) }
     }
 
     /// What is not named stays as it is: a value, and so too a flag or rules.
@@ -47,32 +49,34 @@ struct Change: Sendable {
         return object
     }
 
-    private static func flags(_ sent: ByName, for update: Update) throws(ParseError) -> ByName {
-        var flags: [JSONObject.Member] = []
-        for edit in update.edits {
-            let name = edit.path.root
-            // A flag under a dotted name speaks of a part, which is reason to hide the whole but not to publish it.
-            guard let flag = sent["\(edit.path)"] == true ? true : sent[name]?.nonNull, flag["__op"] != "Delete" else {
-                continue
-            }
+    /// A flag that comes with a part of a parameter, or with its rules alone, can hide it but never publish it.
+    private static func flags(_ sent: ByName, for update: Update, rules: JSONObject) throws(ParseError) -> ByName {
+        func flag(_ key: String) throws(ParseError) -> JSON? {
+            guard let flag = sent[key]?.nonNull, flag["__op"] != "Delete" else { return nil }
             guard flag.bool != nil else {
-                throw ParseError(.invalidJSON, "masterKeyOnly for \(name.quoted) must be true or false.")
+                throw ParseError(.invalidJSON, "masterKeyOnly for \(key.quoted) must be true or false.")
             }
-            flags.append((name, flag))
+            return flag
         }
-        return ByName(JSONObject(flags.filter { $0.value == false } + flags.filter { $0.value == true }))
+        var flags: [JSONObject.Member] = []
+        for name in update.edits.map(\.path.root) {
+            if let flag = try flag(name) { flags.append((name, flag)) }
+        }
+        let parts = update.edits.map { (key: "\($0.path)", name: $0.path.root) } + rules.keys.map { ($0, $0) }
+        for (key, name) in parts where try flag(key) == true { flags.append((name, true)) }
+        return ByName(JSONObject(flags))
     }
 
-    private static func checkRules(_ list: JSON, of name: String, limits: Limits) throws(ParseError) {
+    private static func checkRules(_ list: JSON, of name: String, limits: Limits) throws(ParseError) -> [Where] {
         guard let rules = list.array else {
             throw ParseError(.invalidJSON, "The rules for \(name.quoted) must be an array.")
         }
         guard rules.count <= limits.configRules else {
             throw .pastLimit("The number of rules for \(name.quoted)", limits.configRules, "configRules")
         }
-        for (position, rule) in rules.enumerated() {
-            do {
-                _ = try Rule(rule, limits: limits)
+        return try rules.enumerated().map { position, rule throws(ParseError) in
+            do throws(ParseError) {
+                return try Rule(rule, limits: limits).constraints
             } catch {
                 throw ParseError(error.code ?? .invalidJSON, "Rule \(position) for \(name.quoted): \(error.message)")
             }

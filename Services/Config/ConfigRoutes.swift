@@ -20,7 +20,9 @@ struct ConfigRoutes {
     private func read(_ request: ParseRequest) async -> Response {
         let snapshot = config.snapshot
         guard !request.isMaster else { return snapshot.masterReply }
-        guard snapshot.hasPublicRules, let id = request.header("x-parse-installation-id") else {
+        guard snapshot.hasPublicRules, let id = request.header("x-parse-installation-id"),
+            id.utf8.count <= Limits.identifierBytes
+        else {
             return snapshot.plainReply
         }
         let subject = await config.subject(installationId: id, needsInstallation: snapshot.needsInstallation)
@@ -30,6 +32,7 @@ struct ConfigRoutes {
     private func change(_ request: ParseRequest) async -> Response {
         do {
             let (change, commit) = (try Change(request.body, limits: limits), try Commit(request.body, limits: limits))
+            try await config.checkTypes(of: change.constraints)
             let version = try await config.write { try commit.run(in: $0, make: change.applied) }
             return Response(["result": true], headers: [versionHeader(version)])
         } catch {
@@ -40,7 +43,7 @@ struct ConfigRoutes {
     }
 
     private func explain(_ request: ParseRequest) async throws -> Response {
-        guard let id = request.text("installationId") else {
+        guard let id = request.text("installationId"), id.utf8.count <= Limits.identifierBytes else {
             throw ParseError(.invalidQuery, "explain needs an installationId.")
         }
         let (snapshot, subject) = (config.snapshot, try await config.subject(installationId: id))

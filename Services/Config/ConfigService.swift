@@ -9,7 +9,7 @@ extension Service {
         let routes =
             ConfigRoutes(config: config, limits: limits).routes
             + HistoryRoutes(config: config, storage: stores.config, limits: limits).routes
-            + OpenFeatureRoutes(config: config).routes
+            + OpenFeatureRoutes(config: config, limits: limits).routes
         return Service(
             routes: routes, workers: [config.followOtherWriters, config.streams.sendHeartbeats],
             features: ["globalConfig": ["create": true, "read": true, "update": true, "delete": true]])

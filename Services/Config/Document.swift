@@ -55,12 +55,12 @@ struct Document: Sendable {
         return names.map { ($0, self[$0], newer[$0]) }.filter { $0.1 != $0.2 }
     }
 
-    /// This earlier version as a rollback restores it: what is secret `today` stays so.
-    func keepingSecrets(of today: Document) -> Document {
+    /// This document with the parameters of these names made secret.
+    func hiding(_ names: Set<JSON>) -> Document {
         Document(
             entries.map { name, parameter in
                 var parameter = parameter
-                parameter.isSecret = parameter.isSecret || today[name]?.isSecret == true
+                parameter.isSecret = parameter.isSecret || names.contains(.string(name))
                 return (name, parameter)
             })
     }
@@ -81,6 +81,22 @@ extension ConfigVersionStore {
     func require(_ number: Int) throws -> (version: ConfigVersion, document: Document) {
         guard let (version, body) = try find(number: number) else { throw ParseError.noVersion(String(number)) }
         return (version, Document(fullForm: body))
+    }
+
+    /// An earlier version as a rollback restores it: what is secret `today`, or was when it was deleted, stays so.
+    func restored(_ number: Int, today: Document) throws -> Document {
+        let earlier = try require(number).document
+        var secrets = Set(today.entries.filter(\.parameter.isSecret).map { JSON.string($0.name) })
+        var deleted = Set(earlier.entries.filter { today[$0.name] == nil }.map { JSON.string($0.name) })
+        var cursor = Int.max
+        // The last change to a parameter that is gone was its deletion.
+        while !deleted.isEmpty, let version = try list(before: cursor, limit: 1).first, version.number > number {
+            let names = version.changed.filter { deleted.remove(.string($0)) != nil }
+            let before = names.isEmpty ? Document() : try document(version.number - 1)
+            secrets.formUnion(names.filter { before[$0]?.isSecret == true }.map(JSON.string))
+            cursor = version.number
+        }
+        return earlier.hiding(secrets)
     }
 
     /// Version 0 is the empty config before the first write.

@@ -56,7 +56,7 @@ struct HistoryRoutes {
         }
         let commit = try Commit(request.body, defaultMessage: "Roll back to version \(target)", limits: limits)
         let version = try await config.write { store in
-            try commit.run(in: store, evenIfSame: true) { try store.require(target).document.keepingSecrets(of: $0) }
+            try commit.run(in: store, evenIfSame: true) { try store.restored(target, today: $0) }
         }
         return Response(["version": JSON(version)], headers: [versionHeader(version)])
     }

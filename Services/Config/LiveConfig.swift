@@ -33,6 +33,14 @@ final class LiveConfig: Sendable {
         return number
     }
 
+    /// Refuses a `where` that a find would refuse, such as `{"badge":{"gt":1}}`, which would quietly fit nobody.
+    func checkTypes(of constraints: [Where]) async throws {
+        guard !constraints.isEmpty else { return }
+        try await stores.push.read { tables in
+            for each in constraints { try each.checkTypes(in: .installation, schema: tables.schemas.schema(of:)) }
+        }
+    }
+
     func followOtherWriters() async {
         await repeatUntilCancelled("Looking for a newer config") {
             try await Task.sleep(for: Self.pollInterval)

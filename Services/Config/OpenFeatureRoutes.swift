@@ -4,11 +4,15 @@ import ServiceKit
 
 /// OpenFeature's remote evaluation protocol, in which each parameter is a flag. Its errors have its own form.
 struct OpenFeatureRoutes {
-    private static let invalidContext: JSONObject = [
-        "errorCode": "INVALID_CONTEXT", "errorDetails": "context must be an object, and its targetingKey a string.",
-    ]
-
     let config: LiveConfig
+    let limits: Limits
+
+    private var invalidContext: JSONObject {
+        let rules =
+            "context must be an object of up to \(limits.columns) fields and \(limits.installationBytes) bytes, "
+            + "and its targetingKey a string of up to \(Limits.identifierBytes) bytes."
+        return ["errorCode": "INVALID_CONTEXT", "errorDetails": .string(rules)]
+    }
 
     var routes: [Route] {
         [
@@ -19,8 +23,8 @@ struct OpenFeatureRoutes {
 
     private func evaluateOne(_ request: ParseRequest) async -> Response {
         let (snapshot, key) = (config.snapshot, JSON.string(request.id))
-        guard let context = Self.context(of: request) else {
-            return Response(.object(Self.invalidContext.merging(["key": key])), status: 400)
+        guard let context = self.context(of: request) else {
+            return Response(.object(invalidContext.merging(["key": key])), status: 400)
         }
         // To a client, a secret looks just like a flag that does not exist.
         guard let position = snapshot.document.position(of: request.id), snapshot.shows(position, to: request) else {
@@ -32,8 +36,8 @@ struct OpenFeatureRoutes {
     }
 
     private func evaluateAll(_ request: ParseRequest) async -> Response {
-        guard let context = Self.context(of: request) else {
-            return Response(.object(Self.invalidContext), status: 400)
+        guard let context = self.context(of: request) else {
+            return Response(.object(invalidContext), status: 400)
         }
         let snapshot = config.snapshot
         let positions = snapshot.rules.indices.filter { snapshot.shows($0, to: request) }
@@ -42,9 +46,13 @@ struct OpenFeatureRoutes {
         return Response(["flags": .array(flags)], headers: [versionHeader(snapshot.version)]).tagged
     }
 
-    private static func context(of request: ParseRequest) -> JSONObject? {
-        let context = (request.body["context"]?.nonNull ?? [:]).objectOrEmptyList
-        return (context?["targetingKey"]?.nonNull ?? "").string == nil ? nil : context
+    /// Any client can have rules run on it, so it gets the bounds of an installation.
+    private func context(of request: ParseRequest) -> JSONObject? {
+        guard let context = (request.body["context"]?.nonNull ?? [:]).objectOrEmptyList,
+            let key = (context["targetingKey"]?.nonNull ?? "").string, key.utf8.count <= Limits.identifierBytes,
+            context.count <= limits.columns, JSON.object(context).bytes.count <= limits.installationBytes
+        else { return nil }
+        return context
     }
 
     /// The context's other fields are laid over the stored installation, or stand in for it.
@@ -54,10 +62,12 @@ struct OpenFeatureRoutes {
             installationId: id, needsInstallation: rules.contains(where: \.needsInstallation))
         let overlay = context.filter { $0.key != "targetingKey" }.mapValues { (try? $0.normalized()) ?? $0 }
         guard !overlay.isEmpty else { return stored }
-        var installation =
-            stored.installation
-            ?? ParseObject(createdAt: .now, fields: ["installationId": .string(stored.installationId)])
-        installation.fields = installation.fields.merging(overlay)
+        let (row, now) = (stored.installation, Timestamp.now)
+        let installation = ParseObject(
+            objectId: overlay["objectId"]?.string ?? row?.objectId ?? "",
+            createdAt: overlay["createdAt"]?.date ?? row?.createdAt ?? now,
+            updatedAt: overlay["updatedAt"]?.date ?? row?.updatedAt ?? now,
+            fields: (row?.fields ?? ["installationId": .string(stored.installationId)]).merging(overlay))
         return Subject(installationId: stored.installationId, installation: installation)
     }
 }

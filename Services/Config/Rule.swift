@@ -34,6 +34,8 @@ struct Rule: Sendable {
 
     let value: JSON
     let percent: Double?
+    /// As parsed when the rule was read.
+    let constraints: Where
     private let test: Test?
 
     init(_ json: JSON, limits: Limits) throws(ParseError) {
@@ -52,7 +54,9 @@ struct Rule: Sendable {
             }
             return number
         }
-        test = try Self.test(object["where"]?.nonNull ?? [:], limits: limits)
+        let source = object["where"]?.nonNull ?? [:]
+        constraints = try Where(source, now: .now, limits: limits)
+        test = try Self.test(constraints, source: source, limits: limits)
     }
 
     var needsInstallation: Bool { test != nil }
@@ -66,8 +70,7 @@ struct Rule: Sendable {
         return percent.flatMap { subject.percentile(for: parameter) < $0 ? nil : .outsideShare }
     }
 
-    private static func test(_ constraints: JSON, limits: Limits) throws(ParseError) -> Test? {
-        let parsed = try Where(constraints, now: .now, limits: limits)
+    private static func test(_ parsed: Where, source constraints: JSON, limits: Limits) throws(ParseError) -> Test? {
         guard parsed.subqueries.isEmpty else { throw ParseError(.invalidQuery, "A rule's where takes no subqueries.") }
         let filter = parsed.filter(answers: [])
         guard !filter.conjuncts.isEmpty else { return nil }

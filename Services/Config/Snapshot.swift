@@ -71,7 +71,7 @@ final class Snapshot: Sendable {
 
     private static func reply(version: Int, entries: [(name: String, parameter: Parameter)]) -> Response {
         let body: JSONObject = version == 0 ? ["params": [:]] : Document(entries).parseForm
-        return Response(.object(body), headers: [versionHeader(version), ("Cache-Control", "private, no-cache")]).tagged
+        return Response(.object(body), headers: [versionHeader(version)]).tagged
     }
 }
 

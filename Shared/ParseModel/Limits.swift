@@ -1,5 +1,8 @@
 /// How much one request may ask for. Each is a setting under `limits`.
 package struct Limits: Sendable {
+    /// Not a setting: an installation's id, token and app go into database indexes, whose entries have a bounded size.
+    package static let identifierBytes = 1024
+
     package var bodyBytes = 20 << 20
     package var urlBytes = 256 << 10
     package var jsonDepth = 64

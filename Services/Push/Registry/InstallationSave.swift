@@ -5,9 +5,6 @@ import Storage
 
 /// A POST or PUT of an installation. Evictions, merges and new columns commit with it, or not at all.
 struct InstallationSave: Sendable {
-    /// These go into database indexes, whose entries have a bounded size.
-    private static let longestIdentifier = 1024
-
     private let request: ParseRequest
     private let objectId: String?
     private let limits: Limits
@@ -72,8 +69,8 @@ struct InstallationSave: Sendable {
 
     private static func bounded(_ text: String?, _ field: String) throws(ParseError) -> String? {
         guard let text, !text.isEmpty else { return nil }
-        guard text.utf8.count <= longestIdentifier else {
-            throw ParseError(.pastLimit, "\(field) is past the limit of \(longestIdentifier) bytes.")
+        guard text.utf8.count <= Limits.identifierBytes else {
+            throw ParseError(.pastLimit, "\(field) is past the limit of \(Limits.identifierBytes) bytes.")
         }
         return text
     }

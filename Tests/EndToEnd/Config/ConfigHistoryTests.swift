@@ -107,6 +107,11 @@ import Testing
             try await checkEveryRoute()
             try await belfry.master.post("/config/rollback", ["to": 1])
             try await checkEveryRoute()
+            try await belfry.setConfig(["params": ["vault": ["__op": "Delete"]]])
+            try await belfry.setConfig(["params": ["open": 5]])
+            try await belfry.master.post("/config/rollback", ["to": 1])
+            try await checkEveryRoute()
+            #expect(try await belfry.master.get("/config/versions/1").headers["cache-control"] == "private, no-cache")
             #expect(try await belfry.readOnly.params()?["vault"] == "hush-old")
             #expect(
                 try await belfry.readOnly.evaluate("vault", context: ["targetingKey": "device-1"])["value"]

@@ -42,6 +42,10 @@ import Testing
                 "params": ["key": ["__op": "Delete"]], "masterKeyOnly": ["key": ["__op": "Delete"]],
             ])
             #expect(try await belfry.master.get("/config")["masterKeyOnly"] == ["open": false])
+
+            try await belfry.setConfig(["rules": ["open": [["value": "hush"]]], "masterKeyOnly": ["open": true]])
+            try await belfry.setConfig(["rules": ["open": [["value": "hush!"]]], "masterKeyOnly": ["open": false]])
+            #expect(try await belfry.asDevice("a").params() == [:])
         }
     }
 
@@ -80,6 +84,8 @@ import Testing
             (["params": ["a": 1], "masterKeyOnly": ["a": "true"]], 107, "masterKeyOnly"),
             (["params": ["a": 1], "ifVersion": "latest"], 107, "ifVersion"),
             (["params": ["a": 1], "message": 1], 107, "message"),
+            (rule(["where": ["badge": ["gt": 1]], "value": 1]), 107, "badge"),
+            (["params": ["a.b": 1], "masterKeyOnly": ["a.b": "true"]], 107, "masterKeyOnly"),
             (["params": many(2999)], 116, "configParameters"), (["params": many(100_000)], 116, "configParameters"),
             (["params": ["a": .string(String(repeating: "x", count: 1 << 20))]], 116, "configBytes"),
             (["rules": ["missing": [["value": 1]]]], 107, "missing"),

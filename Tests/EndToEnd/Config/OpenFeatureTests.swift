@@ -55,6 +55,27 @@ import Testing
         }
     }
 
+    @Test func aContextHasAnInstallationsFieldsAndLimits() async throws {
+        try await Deployment.run { belfry in
+            let isNew: JSON = ["createdAt": ["$gt": ["$relativeTime": "1 day ago"]]]
+            try await belfry.setConfig([
+                "params": ["a": 0], "rules": ["a": [["where": isNew, "value": 1], ["value": 2]]],
+            ])
+            #expect(try await belfry.client.evaluate("a", context: ["targetingKey": "u", "plan": "pro"])["value"] == 1)
+            #expect(
+                try await belfry.client.evaluate("a", context: ["targetingKey": "u", "createdAt": JSON(date: .epoch)])[
+                    "value"] == 2)
+
+            let long = String(repeating: "x", count: 1025)
+            for context in [
+                ["targetingKey": .string(long)], ["notes": .array(Array(repeating: .string(long), count: 200))],
+            ] as [JSON] {
+                #expect(try await belfry.client.evaluate("a", context: context)["errorCode"] == "INVALID_CONTEXT")
+            }
+            #expect(try await belfry.asDevice(long).params() == ["a": 0])
+        }
+    }
+
     @Test func allFlagsComeAtOnceWithAnETag() async throws {
         try await Deployment.run { belfry in
             try await belfry.install(device(1))
