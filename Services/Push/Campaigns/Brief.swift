@@ -17,8 +17,13 @@ final class Brief: Sendable {
         (self.key, objectId, createdAt, self.request, self.audience) = (
             key, stored.objectId, stored.createdAt, request, audience
         )
-        let constraints = try PushRequest.parse(constraints: audience.constraints, now: audience.time, limits: limits)
-        filter = constraints.filter(answers: audience.subqueryAnswers)
+        filter = try audience.filter(limits: limits)
+    }
+}
+
+extension FixedAudience {
+    func filter(limits: Limits) throws(ParseError) -> Filter {
+        try PushRequest.parse(constraints: constraints, now: time, limits: limits).filter(answers: subqueryAnswers)
     }
 }
 

@@ -37,10 +37,7 @@ struct OutcomeRoutes {
     }
 
     private func filter(of push: PushRequest, audience: FixedAudience?) async throws -> Filter? {
-        if let audience {
-            return try PushRequest.parse(constraints: audience.constraints, now: audience.time, limits: context.limits)
-                .filter(answers: audience.subqueryAnswers)
-        }
+        if let audience { return try audience.filter(limits: context.limits) }
         guard case .constraints(let object) = push.audience else { return nil }
         let constraints = try PushRequest.parse(constraints: .object(object), now: .now, limits: context.limits)
         return try await Search(context.storage, seconds: context.limits.querySeconds).filter(for: constraints)
