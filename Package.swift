@@ -42,6 +42,7 @@ let package = Package(
 
         module("Shared/System/Platform"),
         module("Shared/ParseModel", ["CPCRE2"]),
+        module("Shared/TimeZones", ["ParseModel"]),
         module("Shared/Cryptography", ["COpenSSL", "ParseModel"]),
         module("Shared/Storage", ["CSQLite", "Cryptography", "ParseModel", "Platform"]),
         module("Shared/HTTP", ["CCurl", "CEpoll", "CZlib", "CurlResetGuard", "ParseModel", "Platform"]),
@@ -49,7 +50,7 @@ let package = Package(
 
         module("Services/Config", shared),
         module("Services/FrontDoor", shared),
-        module("Services/Push", shared),
+        module("Services/Push", shared + ["TimeZones"]),
         module("Services/Simulator", ["CNghttp2", "COpenSSL", "Cryptography", "ParseModel", "Platform"]),
         executable("belfry", shared + ["Config", "FrontDoor", "Push", "Simulator"]),
         executable("belfry-config", shared + ["Config", "FrontDoor"]),

@@ -24,7 +24,8 @@ final class PushContext: Sendable {
 
 extension Service {
     /// The installation registry, audiences, campaigns and their delivery.
-    package static func push(_ settings: PushSettings, storage: PushStorage) throws -> Service {
+    package static func push(_ settings: PushSettings, stores: Stores) throws -> Service {
+        let storage = stores.push
         for finding in settings.credentialFindings(at: .now) where finding.severity != .fine {
             Log.warning(finding.text)
         }

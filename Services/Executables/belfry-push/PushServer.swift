@@ -10,7 +10,7 @@ enum PushServer {
             let settings = try Settings(try SettingSources(arguments))
             let pushSettings = try PushSettings(settings)
             try await Host(settings).run { stores in
-                try [.push(pushSettings, storage: stores.push)].behindFrontDoor(
+                try [.push(pushSettings, stores: stores)].behindFrontDoor(
                     settings: settings, storage: stores.push)
             }
         }

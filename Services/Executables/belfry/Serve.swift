@@ -13,7 +13,7 @@ extension Command {
     }
 
     static func allServices(_ settings: Settings, _ push: PushSettings, stores: Stores) async throws -> [Service] {
-        try await [.push(push, storage: stores.push), .config(stores: stores, limits: settings.limits)]
+        try await [.push(push, stores: stores), .config(stores: stores, limits: settings.limits)]
             .behindFrontDoor(settings: settings, storage: stores.push)
     }
 }

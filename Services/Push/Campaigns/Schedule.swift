@@ -1,6 +1,5 @@
-import FoundationEssentials
-import FoundationInternationalization
 import ParseModel
+import TimeZones
 
 /// When a push goes to each device, and until when it is worth sending.
 struct Schedule: Sendable {
@@ -67,19 +66,10 @@ struct Schedule: Sendable {
 
 extension Schedule.Start {
     /// A zone that is missing or unknown counts as UTC.
-    ///
-    /// A time that the clocks skip goes as much later as they jumped, and one that they repeat goes the first time.
     func time(in zoneName: String?) -> Timestamp {
         switch self {
-        case .instant(let time):
-            return time
-        case .local(let wallClock):
-            guard let zone = zoneName.flatMap(TimeZone.init(identifier:)) else { return wallClock }
-            func offset(at time: Timestamp) -> Duration {
-                .seconds(zone.secondsFromGMT(for: Date(timeIntervalSince1970: Double(time.seconds))))
-            }
-            let (before, after) = (offset(at: wallClock - .seconds(86_400)), offset(at: wallClock + .seconds(86_400)))
-            return wallClock - ([before, after].first { offset(at: wallClock - $0) == $0 } ?? before)
+        case .instant(let time): time
+        case .local(let wallClock): zoneName.flatMap(Zone.init(name:))?.instant(showing: wallClock) ?? wallClock
         }
     }
 }
