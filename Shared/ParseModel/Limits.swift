@@ -22,6 +22,15 @@ package struct Limits: Sendable {
     package var configBytes = 1 << 20
     package var configRules = 100
     package var configStreams = 2000
+    package var bulkEvents = 10_000
+    package var eventTextBytes = 256
+    package var eventNames = 2000
+    package var eventDimensions = 100
+    package var dimensionValues = 10_000
+    package var waitingEvents = 50_000
+    package var diskReserveMegabytes = 200
+    package var seriesPoints = 300_000
+    package var savedViews = 1000
 
     package init() {}
 

@@ -21,6 +21,7 @@ extension Settings {
             Option("rateLimit", .number, "requests a second for each client address (off)"),
             Option("logLevel", .text, "error, warn, info or debug (info)"),
             Option("pushRetentionDays", .number, "days that a push is kept after its end (30)"),
+            Option("eventRetentionDays", .number, "days that a raw event is kept; counts stay (90)"),
             Option("push", .json, "all push settings as one object"),
             Option("push.ios", .json, "APNs credentials, one or a list"),
             Option("push.osx", .json, "APNs credentials for macOS (those of ios)"),
@@ -60,5 +61,21 @@ extension Settings {
         LimitOption(name: "configBytes", path: \.configBytes, help: "size of the config's names, values and rules"),
         LimitOption(name: "configRules", path: \.configRules, help: "rules of one parameter"),
         LimitOption(name: "configStreams", path: \.configStreams, help: "open streams of config changes"),
+        LimitOption(name: "bulkEvents", path: \.bulkEvents, help: "events in one POST /events"),
+        LimitOption(
+            name: "eventTextBytes", path: \.eventTextBytes, help: "size at which an event's texts are cut",
+            highest: 1024),
+        LimitOption(name: "eventNames", path: \.eventNames, help: "event names that reports tell apart"),
+        LimitOption(
+            name: "eventDimensions", path: \.eventDimensions, help: "dimensions of one event name that are rolled up"),
+        LimitOption(
+            name: "dimensionValues", path: \.dimensionValues, help: "values of a dimension that are told apart in a day"
+        ),
+        LimitOption(name: "waitingEvents", path: \.waitingEvents, help: "events that wait to be stored"),
+        LimitOption(
+            name: "diskReserveMegabytes", path: \.diskReserveMegabytes,
+            help: "free disk that events leave to pushes and config"),
+        LimitOption(name: "seriesPoints", path: \.seriesPoints, help: "points in all the series of one report"),
+        LimitOption(name: "savedViews", path: \.savedViews, help: "saved analytics views"),
     ]
 }

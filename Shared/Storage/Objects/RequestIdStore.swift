@@ -1,12 +1,22 @@
 import Cryptography
 import ParseModel
 
-/// Request ids and idempotency keys that were seen lately. They are kept as hashes, so all have one size.
+/// The ids of requests and events, and idempotency keys, that were seen lately.
+///
+/// They are kept as hashes, so all have one size.
 package struct RequestIdStore {
     package enum Kind: String, Sendable {
-        case requestId, idempotencyKey
+        case requestId, idempotencyKey, eventId
+        /// Of a count that one service hands to another.
+        case countId
 
-        fileprivate var lifetime: Duration { self == .requestId ? .seconds(300) : .seconds(24 * 3600) }
+        fileprivate var lifetime: Duration {
+            switch self {
+            case .requestId: .seconds(300)
+            case .idempotencyKey: .seconds(86_400)
+            case .eventId, .countId: .seconds(90 * 86_400)
+            }
+        }
     }
 
     let connection: any Connection

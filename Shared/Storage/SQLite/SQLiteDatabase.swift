@@ -15,6 +15,7 @@ final class SQLiteDatabase: Database {
     private static let writerSettings: [SQL] = [
         "PRAGMA journal_mode = WAL",
         "PRAGMA synchronous = FULL",  // A reply means that the write survives a power cut.
+        "PRAGMA secure_delete = ON",  // What has been erased must not stay in the file's free space.
         "PRAGMA cache_size = -16384",
         "PRAGMA wal_autocheckpoint = 4000",
         "PRAGMA journal_size_limit = 33554432",

@@ -1,0 +1,57 @@
+/// The UTC days on which one installation sent an event, as a bit for each day since its first.
+package struct ActiveDays: Sendable {
+    /// A count of installations, of which this one may be part.
+    enum Counter: Hashable {
+        /// Active in the `window` days that end with `day`.
+        case active(day: Int, window: Int)
+        /// First seen on `day`, and active that many days later.
+        case cohort(day: Int, daysLater: Int)
+    }
+
+    /// The lengths of a day, a week and a month.
+    package static let windows = [1, 7, 30]
+    /// How long a cohort is followed.
+    package static let mostDaysLater = 365
+
+    /// Means nothing while there are no `bits`.
+    private(set) var first = 0
+    private(set) var bits: [UInt8] = []
+
+    package var all: [Int] { (first..<first + 8 * bits.count).filter(contains) }
+
+    func contains(_ day: Int) -> Bool {
+        let (byte, bit) = (day - first).quotientAndRemainder(dividingBy: 8)
+        return day >= first && byte < bits.count && bits[byte] & (1 << bit) != 0
+    }
+
+    /// Adds a day that it does not contain, and to `changes` how that moves each counter. Days may come in any order.
+    mutating func insert(_ day: Int, changes: inout [Counter: Int]) {
+        for window in Self.windows {
+            // The other days' windows are counted already.
+            let start = (day - window + 1..<day).last(where: contains).map { $0 + window } ?? day
+            let end = (day + 1..<day + window).first(where: contains) ?? day + window
+            for covered in stride(from: start, to: end, by: 1) {
+                changes[.active(day: covered, window: window), default: 0] += 1
+            }
+        }
+        guard bits.isEmpty || day < first else { return add([day], changes: &changes) }
+        // It was first seen earlier than was known, so it moves to another cohort.
+        let later = all
+        for counter in later.compactMap(cohortCounter) { changes[counter, default: 0] -= 1 }
+        (first, bits) = (day, [])
+        add([day] + later, changes: &changes)
+    }
+
+    private mutating func add(_ days: [Int], changes: inout [Counter: Int]) {
+        for day in days {
+            let (byte, bit) = (day - first).quotientAndRemainder(dividingBy: 8)
+            bits += repeatElement(0, count: max(0, byte + 1 - bits.count))
+            bits[byte] |= 1 << bit
+            if let counter = cohortCounter(day) { changes[counter, default: 0] += 1 }
+        }
+    }
+
+    private func cohortCounter(_ day: Int) -> Counter? {
+        day - first <= Self.mostDaysLater ? .cohort(day: first, daysLater: day - first) : nil
+    }
+}

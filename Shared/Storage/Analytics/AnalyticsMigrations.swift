@@ -1,0 +1,69 @@
+extension Migration {
+    /// Times are milliseconds since 1970, and days count from then too. `docs/architecture.md` describes the tables.
+    static let analytics = [
+        Migration(name: "0001_events") { sql in
+            [
+                // A deleted name is NULL until its rows have been swept away.
+                "CREATE TABLE event_name (id \(sql.serialKey), name \(sql.bytes) UNIQUE, total BIGINT NOT NULL)",
+                """
+                CREATE TABLE event_dimension (
+                    event BIGINT NOT NULL, dimension \(sql.bytes) NOT NULL, PRIMARY KEY (event, dimension)
+                ) \(sql.keyOnlyTable)
+                """,
+                // `own_name` is set if the event came past the limit on names, and so counts as (other).
+                """
+                CREATE TABLE event (
+                    id \(sql.serialKey), at BIGINT NOT NULL, name BIGINT NOT NULL, visitor BIGINT,
+                    count BIGINT NOT NULL, own_name \(sql.bytes), dimensions \(sql.bytes) NOT NULL)
+                """,
+                "CREATE INDEX event_by_time ON event (at, id)",
+                "CREATE INDEX event_by_name ON event (name, at, id)",
+                // With the day first, new entries land among today's and not all over the index.
+                "CREATE INDEX event_by_visitor ON event ((at / 86400000), visitor) WHERE visitor IS NOT NULL",
+                "CREATE TABLE event_horizon (id BIGINT PRIMARY KEY, at BIGINT NOT NULL)",
+                """
+                CREATE TABLE rollup (
+                    event BIGINT NOT NULL, dimension \(sql.bytes) NOT NULL, span BIGINT NOT NULL,
+                    period BIGINT NOT NULL, value \(sql.bytes) NOT NULL, count BIGINT NOT NULL,
+                    PRIMARY KEY (event, dimension, span, period, value)) \(sql.keyOnlyTable)
+                """,
+                """
+                CREATE TABLE value_count (
+                    event BIGINT NOT NULL, dimension \(sql.bytes) NOT NULL, day BIGINT NOT NULL,
+                    count BIGINT NOT NULL, PRIMARY KEY (event, dimension, day)) \(sql.keyOnlyTable)
+                """,
+                """
+                CREATE TABLE visitor (
+                    id \(sql.serialKey), installation_id \(sql.bytes) NOT NULL UNIQUE,
+                    first_day BIGINT NOT NULL, days \(sql.bytes) NOT NULL)
+                """,
+                """
+                CREATE TABLE active_count (
+                    day BIGINT NOT NULL, window_days BIGINT NOT NULL, count BIGINT NOT NULL,
+                    PRIMARY KEY (day, window_days)) \(sql.keyOnlyTable)
+                """,
+                """
+                CREATE TABLE cohort_count (
+                    day BIGINT NOT NULL, days_later BIGINT NOT NULL, count BIGINT NOT NULL,
+                    PRIMARY KEY (day, days_later)) \(sql.keyOnlyTable)
+                """,
+                """
+                CREATE TABLE open_report (
+                    id \(sql.serialKey), installation_id \(sql.bytes) NOT NULL, push_hash \(sql.bytes) NOT NULL,
+                    at BIGINT NOT NULL, received_at BIGINT NOT NULL)
+                """,
+                "CREATE INDEX open_report_by_installation ON open_report (installation_id)",
+                """
+                CREATE TABLE saved_view (
+                    name \(sql.bytes) PRIMARY KEY, updated_at BIGINT NOT NULL, query \(sql.bytes) NOT NULL)
+                """,
+                """
+                CREATE TABLE request_id (
+                    digest \(sql.bytes) PRIMARY KEY, expires_at BIGINT NOT NULL, note \(sql.bytes) NOT NULL
+                ) \(sql.keyOnlyTable)
+                """,
+                "CREATE INDEX request_id_by_expiry ON request_id (expires_at)",
+            ]
+        }
+    ]
+}

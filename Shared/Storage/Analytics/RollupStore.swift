@@ -1,0 +1,94 @@
+import ParseModel
+
+/// Counts of each event, in all and by each dimension alone, for every quarter hour and every UTC day.
+package struct RollupStore {
+    let connection: any Connection
+
+    /// Calls `visit`, which must not use the database, with each count of the periods that start in `times`.
+    ///
+    /// - Parameter dimension: Nil for the totals, whose value is empty.
+    package func forEachCount(
+        event: Int64, dimension: String?, span: Span, in times: Range<Timestamp>,
+        _ visit: (_ start: Timestamp, _ value: String, _ count: Int) -> Void
+    ) throws {
+        let sql: SQL = """
+            SELECT period, value, count FROM rollup
+            WHERE event = \(event) AND dimension = \(dimension ?? "") AND span = \(span.rawValue)
+            AND period >= \(span.period(of: times.lowerBound)) AND period < \(span.period(of: times.upperBound))
+            """
+        _ = try connection.rows(sql) { visit(span.start(of: $0.int(0)), $0.text(1), $0.int(2)) }
+    }
+
+    /// Whether events with that value may have been counted as `(other)` on that day.
+    package func mayHide(_ value: String, dimension: String, event: Int64, day: Int) throws -> Bool {
+        func isCounted(_ value: String) throws -> Bool {
+            try connection.integer("SELECT 1 FROM rollup WHERE \(Self.dayRow(event, dimension, day, value))") != nil
+        }
+        return try isCounted(Event.other) && !isCounted(value)
+    }
+
+    /// Removes up to `limit` of an event's rows, and returns how many.
+    func remove(event: Int64, limit: Int) throws -> Int {
+        let tables: [(name: SQL, key: SQL)] = [
+            ("rollup", "event, dimension, span, period, value"), ("value_count", "event, dimension, day"),
+        ]
+        return try tables.reduce(0) { removed, table in
+            let some: SQL = "SELECT \(table.key) FROM \(table.name) WHERE event = \(event) LIMIT \(limit - removed)"
+            return removed + (try connection.execute("DELETE FROM \(table.name) WHERE (\(table.key)) IN (\(some))"))
+        }
+    }
+
+    fileprivate static func dayRow(_ event: Int64, _ dimension: String, _ day: Int, _ value: String) -> SQL {
+        "event = \(event) AND dimension = \(dimension) AND span = \(Span.day.rawValue) AND period = \(day) AND value = \(value)"
+    }
+}
+
+/// Sums up the events of one transaction, so that a count which many of them share is written once.
+struct RollupBatch {
+    /// Text is held as JSON, which compares by bytes.
+    private struct Key: Hashable {
+        let event: Int64
+        let dimension: JSON
+        let value: JSON
+        let quarterHour: Int
+    }
+
+    private var counts: [Key: Int] = [:]
+
+    mutating func add(_ event: Event, name: Int64, dimensions: JSONObject) {
+        let quarterHour = Span.quarterHour.period(of: event.at)
+        counts[Key(event: name, dimension: "", value: "", quarterHour: quarterHour), default: 0] += event.count
+        for (dimension, value) in dimensions {
+            let key = Key(event: name, dimension: .string(dimension), value: value, quarterHour: quarterHour)
+            counts[key, default: 0] += event.count
+        }
+    }
+
+    func save(on connection: any Connection, limits: Limits) throws {
+        for (key, count) in counts {
+            let (dimension, day) = (
+                key.dimension.string ?? "", Span.day.period(of: Span.quarterHour.start(of: key.quarterHour))
+            )
+            func add(to span: Span, _ period: Int, _ value: String) throws {
+                try connection.execute(
+                    """
+                    INSERT INTO rollup VALUES (\(key.event), \(dimension), \(span.rawValue), \(period), \(value), \(count))
+                    ON CONFLICT (event, dimension, span, period, value) DO UPDATE SET count = rollup.count + excluded.count
+                    """)
+            }
+            var value = key.value.string ?? key.value.text
+            let dayRow = RollupStore.dayRow(key.event, dimension, day, value)
+            if try connection.execute("UPDATE rollup SET count = count + \(count) WHERE \(dayRow)") == 0 {
+                let places = try connection.execute(
+                    """
+                    INSERT INTO value_count VALUES (\(key.event), \(dimension), \(day), 1)
+                    ON CONFLICT (event, dimension, day) DO UPDATE SET count = value_count.count + 1
+                    WHERE value_count.count < \(limits.dimensionValues)
+                    """)
+                if places == 0 { value = Event.other }
+                try add(to: .day, day, value)
+            }
+            try add(to: .quarterHour, key.quarterHour, value)
+        }
+    }
+}
