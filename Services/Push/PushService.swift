@@ -35,6 +35,7 @@ extension Service {
             InstallationRoutes(storage: storage, limits: settings.limits).routes,
             AudienceRoutes(storage: storage, limits: settings.limits).routes,
             SubmitRoutes(context: context).routes,
+            LaunchRoutes(context: context).routes,
             CampaignRoutes(context: context).routes,
             OutcomeRoutes(context: context).routes,
             schemas.routes,

@@ -3,20 +3,26 @@ import Storage
 
 /// A push that has passed every check, and can be previewed or stored.
 struct Draft: Sendable {
+    let objectId = ParseObject.randomId()
     let request: PushRequest
     let createdAt: Timestamp
     /// The body to store. A saved audience has become its `where`, so a later edit cannot change the push.
     private(set) var body: JSONObject
-    /// The `where`; for a follow-up, that of the earlier push.
+    /// The `where`; for a follow-up or a launch, that of the earlier push.
     let constraints: JSON
     let parsedConstraints: Where
-    /// The key of the campaign that this one follows up.
+    /// The key of the campaign that this one follows up or launches.
     private(set) var earlierCampaign: Int64?
 
     init(_ body: JSONObject, context: PushContext) async throws {
+        try await self.init(trusted: body.filter { $0.key != PushRequest.launchKey }, context: context)
+    }
+
+    /// For a body that Belfry has made itself.
+    init(trusted body: JSONObject, context: PushContext) async throws {
         (self.body, createdAt) = (body, .now)
         request = try PushRequest(body, createdAt: createdAt, limits: context.limits)
-        try context.gateways.check(request.message)
+        try context.gateways.check(request)
         switch request.audience {
         case .constraints(let object):
             constraints = .object(object)
@@ -26,8 +32,8 @@ struct Draft: Sendable {
             }
             constraints = saved
             self.body["where"] = saved
-        case .followUp(let id):
-            let status = try await context.storage.read { try $0.status(followedUp: id) }
+        case .followUp(let id), .launchGroup(let id):
+            let status = try await context.storage.read { try $0.status(ofEarlierPush: id) }
             constraints = (try? JSON(parsing: status.object.text("query") ?? "")) ?? [:]
             earlierCampaign = status.key
         }
@@ -47,14 +53,17 @@ struct Draft: Sendable {
 
     /// Stores the campaign, cancels those that it supersedes, and returns its id.
     func store(in tables: PushTables) throws -> String {
-        let status = ParseObject(createdAt: createdAt, fields: statusFields)
+        if let experiment = request.experiment, experiment.percent == nil {
+            throw ParseError.invalidPush("experiment.percent is missing. POST /push/preview recommends one.")
+        }
+        let status = ParseObject(objectId: objectId, createdAt: createdAt, updatedAt: createdAt, fields: statusFields)
         let key = try tables.objects(.pushStatus).insert(status)
-        let start = request.schedule.firstStart
-        let isScheduled = start > createdAt || request.schedule.isLocal
-        let campaign = Campaign(key: key, state: isScheduled ? .scheduled : .running, planAt: start, now: createdAt)
+        let start = request.leading.schedule.firstStart
+        let isScheduled = start > createdAt || request.leading.schedule.isLocal
+        var campaign = Campaign(key: key, state: isScheduled ? .scheduled : .running, planAt: start, now: createdAt)
+        if request.experiment != nil { campaign.experiment = ExperimentState() }
 
-        let superseded = try request.supersedeKey.map(tables.campaigns.takeSupersedeKey) ?? []
-        for earlier in superseded { try tables.cancel(earlier, cause: "Superseded") }
+        try supersedeEarlierPushes(in: tables)
         try request.audienceId.map(tables.noteUse(ofAudience:))
         try tables.campaigns.insert(
             campaign, request: CampaignRequest(objectId: status.objectId, createdAt: createdAt, body: body),
@@ -62,25 +71,32 @@ struct Draft: Sendable {
         return status.objectId
     }
 
+    private func supersedeEarlierPushes(in tables: PushTables) throws {
+        if case .launchGroup = request.audience { return }  // It shares the key with its experiment.
+        let superseded = try request.supersedeKey.map(tables.campaigns.takeSupersedeKey) ?? []
+        for earlier in superseded { try tables.cancel(earlier, cause: "Superseded") }
+    }
+
     private var statusFields: JSONObject {
+        let (body, schedule) = (request.leading.body, request.leading.schedule)
         var fields: JSONObject = [
-            "pushTime": .string(request.schedule.text), "query": .string(constraints.text),
+            "pushTime": .string(schedule.text), "query": .string(constraints.text),
             "payload": .string(JSON.object(body["data"]?.object ?? [:]).text), "source": "rest",
-            "pushHash": .string(request.message.hash), "ACL": [:],
+            "pushHash": .string(request.leading.message.hash), "ACL": [:],
         ]
         fields["title"] = request.name.map(JSON.string)
         fields["expiration_interval"] = body["expiration_interval"]?.nonNull
         if fields["expiration_interval"] == nil || body["push_time"]?.nonNull == nil {
-            fields["expiry"] = request.schedule.expiry(forStart: createdAt).map { JSON($0.milliseconds) }
+            fields["expiry"] = schedule.expiry(forStart: createdAt).map { JSON($0.milliseconds) }
         }
         return fields
     }
 }
 
 extension PushTables {
-    func status(followedUp pushId: String) throws -> StoredObject {
+    func status(ofEarlierPush pushId: String) throws -> StoredObject {
         guard let status = try objects(.pushStatus).find(objectId: pushId) else {
-            throw ParseError.invalidPush("The push \(pushId.quoted), which follow_up names, does not exist.")
+            throw ParseError.invalidPush("The earlier push \(pushId.quoted) does not exist.")
         }
         return status
     }

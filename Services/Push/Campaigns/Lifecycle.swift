@@ -37,9 +37,13 @@ extension PushTables {
     /// Takes constant time: the slots stay pending, and count as cancelled because their campaign is.
     @discardableResult
     func cancel(_ campaign: Campaign, cause: String) throws -> Campaign {
-        guard campaign.state != .finished, campaign.state != .cancelled else { return campaign }
+        let isOver = campaign.state == .finished || campaign.state == .cancelled
+        // A launch group is unsent too, even when the arms have finished.
+        let awaitsLaunch = campaign.experiment.map { $0.launch == .awaited && (!isOver || $0.split.held > 0) } == true
+        guard !isOver || awaitsLaunch else { return campaign }
         var campaign = campaign
-        (campaign.state, campaign.cause) = (.cancelled, cause)
+        if awaitsLaunch { campaign.experiment?.launch = .cancelled(cause: cause) }
+        if !isOver { (campaign.state, campaign.cause) = (.cancelled, cause) }
         return try save(campaign)
     }
 
@@ -65,7 +69,7 @@ extension PushTables {
         else { return campaign }
         if !campaign.refusals.isEmpty { try unblockSlots(of: campaign) }
         var campaign = campaign
-        let isWaiting = !campaign.hasStarted && (campaign.planAt > now || request.schedule.isLocal)
+        let isWaiting = !campaign.hasStarted && (campaign.planAt > now || request.leading.schedule.isLocal)
         campaign.state = isWaiting ? .scheduled : .running
         (campaign.refusals, campaign.cause, campaign.endedAt, campaign.resumedAt) = ([:], nil, nil, now)
         return try save(campaign, feeds: try feeds(of: campaign, adding: GatewayKind.allCases, request: request))

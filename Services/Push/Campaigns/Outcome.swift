@@ -11,12 +11,21 @@ struct Outcome {
     private var reason: String?
     /// When it was settled or, while it is pending, when it is due.
     private var time: Timestamp?
+    private var arm: Arm?
+    private var isOpened = false
+    /// For a device in the launch group, the push that has been launched to it.
+    private var launchId: String?
     /// The clause that the row fails today.
     var excludedBy: JSON?
 
     init(of slot: Slot, in campaign: Campaign) {
         (reason, time) = (slot.reason, slot.time == .epoch ? nil : slot.time)
+        (arm, isOpened) = (slot.arm, slot.isOpened)
         switch slot.state {
+        case .held:
+            (kind, reason) = (.notTargeted, "HeldForLaunch")
+            if case .made(_, let pushId) = campaign.experiment?.launch { launchId = pushId }
+            if case .cancelled = campaign.experiment?.launch { reason = "LaunchCancelled" }
         case .sent: kind = .sent
         case .failed: kind = .failed
         case .cancelled: kind = .cancelled
@@ -42,6 +51,8 @@ struct Outcome {
             excludedBy = ["deviceType": ["$in": .array(DeviceType.allCases.map { .string($0.name) })]]
         } else if case .followUp = push.audience {
             if campaign.planCursor == nil { reason = "NotReachedByEarlierPush" } else { kind = .pending }
+        } else if case .launchGroup = push.audience {
+            if campaign.planCursor == nil { reason = "NotInLaunchGroup" } else { kind = .pending }
         } else if row.key > audience?.lastKey ?? .max {
             reason = "RegisteredLater"
         } else if row.key > campaign.planCursor ?? .max {
@@ -57,7 +68,9 @@ struct Outcome {
         json["reason"] = reason.map(JSON.string)
         json["excludedBy"] = excludedBy
         json[kind == .pending ? "dueAt" : "at"] = time.map { .string($0.iso) }
-        json["opened"] = false  // Nothing records opens.
+        json["arm"] = arm.map { .string($0.name) }
+        json["launchPushId"] = launchId.map(JSON.string)
+        json["opened"] = .bool(isOpened)
         return json
     }
 

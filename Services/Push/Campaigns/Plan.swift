@@ -4,10 +4,25 @@ import Storage
 /// Streams one campaign's audience into chunks. Each step commits with its cursor, so sending starts at once,
 /// memory stays flat, and a crash loses nothing.
 struct Plan {
+    /// A device of the audience.
+    struct Member: Sendable {
+        let gateway: GatewayKind
+        var slot: Slot
+    }
+
     private struct Step: Sendable {
-        var chunks: [(gateway: GatewayKind, slots: [Slot])]
+        /// In the order of their keys.
+        var members: [Member]
         /// Nil after the last step.
         var cursor: Int64?
+    }
+
+    /// The campaign from which a follow-up or a launch takes its devices.
+    private struct Source: Sendable {
+        let key: Int64
+        /// That of the slots to take.
+        let state: Slot.State
+        let isUnderWay: Bool
     }
 
     static let chunkSize = 250
@@ -27,7 +42,7 @@ struct Plan {
         }
         guard let campaign, campaign.state.isActive, var cursor = campaign.planCursor, let stored else { return }
         let request = try PushRequest(stored.body, createdAt: stored.createdAt, limits: context.limits)
-        let earlier = try await earlierCampaign(of: request)
+        let earlier = try await source(of: request)
         if earlier?.isUnderWay == true { return try await postpone(waitingSince: stored.createdAt) }
         var isFixed = stored.audience != nil
         let audience =
@@ -36,25 +51,39 @@ struct Plan {
             }
         let brief = try Brief(key: key, stored: stored, request: request, audience: audience, limits: context.limits)
         var scan: KeyScan?
+        var (split, random) = (campaign.experiment?.split, SystemRandomNumberGenerator())
         while !Task.isCancelled {
-            let step =
-                if let earlier { try await copyReached(from: earlier.key, after: cursor) } else {
+            var step =
+                if let earlier { try await copy(from: earlier, after: cursor) } else {
                     try await search(brief, &scan, after: cursor)
                 }
-            guard try await commit(step, after: cursor, brief: brief, fixesAudience: !isFixed), let next = step.cursor
+            if let percent = request.experiment?.percent {
+                split?.deal(&step.members, percent: percent, using: &random)
+            }
+            guard try await commit(step, split: split, after: cursor, brief: brief, fixesAudience: !isFixed),
+                let next = step.cursor
             else { return }
             (cursor, isFixed) = (next, true)
         }
     }
 
-    private func earlierCampaign(of request: PushRequest) async throws -> (key: Int64, isUnderWay: Bool)? {
-        guard case .followUp(let pushId) = request.audience else { return nil }
-        return try await storage.read { tables in
-            let key = try tables.status(followedUp: pushId).key
-            return (
-                key,
-                try tables.campaigns.find(key: key)?.state.isActive == true || tables.chunks.hasLease(campaign: key)
-            )
+    private func source(of request: PushRequest) async throws -> Source? {
+        switch request.audience {
+        case .constraints, .saved: nil
+        case .followUp(let pushId):
+            try await storage.read { tables in
+                let key = try tables.status(ofEarlierPush: pushId).key
+                let isActive = try tables.campaigns.find(key: key)?.state.isActive == true
+                return Source(key: key, state: .sent, isUnderWay: try isActive || tables.chunks.hasLease(campaign: key))
+            }
+        case .launchGroup(let pushId):
+            try await storage.read { tables in
+                let key = try tables.status(ofEarlierPush: pushId).key
+                let isGrowing = try tables.campaigns.find(key: key).map {
+                    $0.planCursor != nil && $0.state != .cancelled
+                }
+                return Source(key: key, state: .held, isUnderWay: isGrowing == true)
+            }
         }
     }
 
@@ -64,7 +93,7 @@ struct Plan {
         try await storage.write { [key] tables in
             guard var campaign = try tables.campaigns.find(key: key) else { return }
             (campaign.planAt, campaign.delay) = (
-                tables.now + pause, "The push that it follows up is still under way."
+                tables.now + pause, "The push that it takes its devices from is still under way."
             )
             try tables.campaigns.save(campaign)
         }
@@ -104,48 +133,60 @@ struct Plan {
             recipients += page
             scan = advanced
         } while scan?.isFinished == false && recipients.count < Self.chunkSize && ContinuousClock.now < deadline
-        return Step(chunks: Self.chunks(of: recipients), cursor: scan?.isFinished == false ? scan?.cursor : nil)
+        let members = recipients.map {
+            Member(
+                gateway: $0.gateway, slot: Slot(installation: $0.key, deviceType: $0.deviceType, revision: $0.revision))
+        }
+        return Step(members: members, cursor: scan?.isFinished == false ? scan?.cursor : nil)
     }
 
-    private static func chunks(of recipients: [Recipient]) -> [(GatewayKind, [Slot])] {
+    /// A launch group gets chunks of its own, which sending never has to read.
+    private static func chunks(of members: [Member]) -> [(gateway: GatewayKind, slots: [Slot])] {
         GatewayKind.allCases.flatMap { gateway in
-            let slots = recipients.filter { $0.gateway == gateway }
-                .map { Slot(installation: $0.key, deviceType: $0.deviceType, revision: $0.revision) }
-            return stride(from: 0, to: slots.count, by: chunkSize).map {
-                (gateway, Array(slots[$0...].prefix(chunkSize)))
+            [Slot.State.pending, .held].flatMap { state in
+                let slots = members.compactMap { $0.gateway == gateway && $0.slot.state == state ? $0.slot : nil }
+                return stride(from: 0, to: slots.count, by: chunkSize).map {
+                    (gateway, Array(slots[$0...].prefix(chunkSize)))
+                }
             }
         }
     }
 
-    /// A follow-up's cursor counts the earlier campaign's chunks. Its slots keep their revisions, so a device that
-    /// has changed since is tested again when its turn comes.
-    private func copyReached(from earlier: Int64, after cursor: Int64) async throws -> Step {
+    /// Here the cursor counts the source's chunks. The slots keep their revisions, so a device that has changed since
+    /// is tested again when its turn comes.
+    private func copy(from source: Source, after cursor: Int64) async throws -> Step {
         let limit = Self.pageSize / Self.chunkSize
-        let page = try await storage.read { try $0.chunks.page(campaign: earlier, after: cursor, limit: limit) }
-        let chunks = page.map { chunk in
-            let reached = chunk.slots.filter { $0.state == .sent }
-            return (
-                chunk.gateway,
-                reached.map { Slot(installation: $0.installation, deviceType: $0.deviceType, revision: $0.revision) }
-            )
+        let page = try await storage.read { try $0.chunks.page(campaign: source.key, after: cursor, limit: limit) }
+        let members = page.flatMap { chunk in
+            chunk.slots.filter { $0.state == source.state }.map {
+                Member(
+                    gateway: chunk.gateway,
+                    slot: Slot(installation: $0.installation, deviceType: $0.deviceType, revision: $0.revision))
+            }
         }
-        return Step(chunks: chunks.filter { !$0.1.isEmpty }, cursor: page.count == limit ? page.last?.id : nil)
+        return Step(
+            members: members.sorted { $0.slot.installation < $1.slot.installation },
+            cursor: page.count == limit ? page.last?.id : nil)
     }
 
     /// Returns false, and stores nothing, if the campaign is no longer where the step began.
-    private func commit(_ step: Step, after cursor: Int64, brief: Brief, fixesAudience: Bool) async throws -> Bool {
+    private func commit(_ step: Step, split: Split?, after cursor: Int64, brief: Brief, fixesAudience: Bool)
+        async throws -> Bool
+    {
+        let chunks = Self.chunks(of: step.members)
         let feeds: [Feed]? = try await storage.write { [key] tables in
             guard var campaign = try tables.campaigns.find(key: key), campaign.state.isActive,
                 campaign.planCursor == cursor,
                 try !fixesAudience || tables.campaigns.fix(brief.audience, key: key)
             else { return nil }
-            for (gateway, slots) in step.chunks {
+            for (gateway, slots) in chunks {
                 try tables.chunks.insert(slots, campaign: key, gateway: gateway)
-                for slot in slots { campaign.tally.target(slot) }
+                for slot in slots where slot.state != .held { campaign.tally.target(slot) }
             }
             campaign.planCursor = step.cursor
+            if let split { campaign.experiment?.split = split }
             if fixesAudience { campaign.delay = nil }
-            let feeds = try tables.feeds(of: campaign, adding: step.chunks.map(\.gateway), request: brief.request)
+            let feeds = try tables.feeds(of: campaign, adding: chunks.map(\.gateway), request: brief.request)
             try tables.save(campaign, feeds: feeds)
             return feeds
         }

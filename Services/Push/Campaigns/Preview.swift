@@ -6,27 +6,44 @@ struct Preview {
     let draft: Draft
     let context: PushContext
 
-    private var message: Message { draft.request.message }
-
     func json() async throws -> JSON {
-        var (byType, byLocale, warnings): ([String: Int], [String: Int], [String: Int]) = ([:], [:], [:])
+        let message = draft.request.leading.message
+        var (byType, byLocale, withoutCredentials): ([String: Int], [String: Int], [String: Int]) = ([:], [:], [:])
         try await forEachRecipient { recipient in
             let translation = message.translations[message.translationIndex(for: recipient.locale)]
             byType[recipient.deviceType.name, default: 0] += 1
-            byLocale[translation.locale ?? "default", default: 0] += 1
-            if !context.gateways.hasCredentials(for: recipient) { warnings[recipient.deviceType.name, default: 0] += 1 }
+            byLocale[translation.name, default: 0] += 1
+            if !context.gateways.hasCredentials(for: recipient) {
+                withoutCredentials[recipient.deviceType.name, default: 0] += 1
+            }
         }
         let targeted = byType.values.reduce(0, +)
-        let unreachable = warnings.sorted { $0.key < $1.key }.map {
+        var json: JSONObject = [
+            "targeted": JSON(targeted), "byDeviceType": JSON(counts: byType), "byLocale": JSON(counts: byLocale),
+            "payloads": payloads,
+        ]
+        var warnings = targeted == 0 ? ["No device matches."] : []
+        warnings += withoutCredentials.sorted { $0.key < $1.key }.map {
             "\($1) \($0) devices have no credentials in the settings, and will fail."
         }
-        let byTranslation = message.translations.map { ($0.locale ?? "default", payloads(for: $0)) }
-        return [
-            "targeted": JSON(targeted), "byDeviceType": JSON(counts: byType), "byLocale": JSON(counts: byLocale),
-            "payloads": .object(JSONObject(byTranslation)),
-            "warnings": .array(
-                ((targeted == 0 ? ["No device matches."] : []) + unreachable + contentWarnings).map(JSON.string)),
-        ]
+        warnings += draft.request.arms.flatMap { arm in preview(of: arm).warnings.map { $0.naming(arm) } }
+        if let experiment = draft.request.experiment {
+            let size = TestSize(past: try await context.storage.read { try $0.pastOpenRate() })
+            let extras = ExperimentPreview(experiment: experiment, audience: targeted, size: size)
+            json = json.merging(extras.fields)
+            warnings += extras.warnings
+        }
+        json["warnings"] = .array(warnings.map(JSON.string))
+        return .object(json)
+    }
+
+    private var payloads: JSON {
+        guard draft.request.experiment != nil else { return preview(of: nil).payloads }
+        return .object(JSONObject(Arm.allCases.map { ($0.name, preview(of: $0).payloads) }))
+    }
+
+    private func preview(of arm: Arm?) -> VariantPreview {
+        VariantPreview(variant: draft.request.variant(arm), createdAt: draft.createdAt)
     }
 
     private func forEachRecipient(_ visit: (Recipient) -> Void) async throws {
@@ -45,43 +62,5 @@ struct Preview {
             for recipient in recipients { visit(recipient) }
             cursor = next
         }
-    }
-
-    private var fcm: FCMPayload {
-        let start = max(draft.request.schedule.start.time(in: nil), draft.createdAt)
-        let expiry = draft.request.schedule.expiry(forStart: start)
-        return FCMPayload(message: message, pushId: "0000000000", sendTime: start, expiry: expiry, now: start)
-    }
-
-    private func payloads(for translation: Message.Translation) -> JSON {
-        let payload = JSON.object(message.apnsPayload(translation, badge: message.badge?.applied(to: nil)))
-        let headers = JSONObject(message.apns.headers(expiry: fcm.expiry).map { ($0.name, .string($0.value)) })
-        return [
-            "apns": ["headers": .object(headers), "payload": payload, "bytes": JSON(payload.bytes.count)],
-            "fcm": ["message": .object(fcm.forAndroid(translation)), "bytes": JSON(fcm.androidSize(translation))],
-        ]
-    }
-
-    private var contentWarnings: [String] {
-        let aps = message.translations.last.flatMap {
-            message.apnsPayload($0, badge: message.badge?.applied(to: nil))["aps"]
-        }
-        let isVisible = ["alert", "badge", "sound"].contains { aps?[$0] != nil }
-        let type = message.apns.pushType
-        let checks = [
-            (type == "alert" && !isVisible, "Apple devices get nothing to show: there is no alert, badge or sound."),
-            (type == "background" && isVisible, "A background push cannot show an alert, badge or sound."),
-            (type == "background" && aps?["content-available"] != 1, "A background push needs content-available: 1."),
-            (
-                type == "liveactivity" && (aps?["event"] == nil || aps?["timestamp"] == nil),
-                "A Live Activity needs aps.event and aps.timestamp."
-            ),
-            (
-                message.translations.contains { fcm.androidSize($0) > FCMPayload.largestData },
-                "The data is over FCM's \(FCMPayload.largestData) bytes, so Android devices will fail."
-            ),
-            (fcm.expiry?.hasPassed(at: fcm.now) == true, "The push expires before it is due."),
-        ]
-        return checks.filter(\.0).map(\.1)
     }
 }

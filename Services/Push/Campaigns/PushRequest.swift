@@ -1,4 +1,5 @@
 import ParseModel
+import Storage
 
 /// The checked body of `POST /push`. A campaign stores the body, and is read back through here.
 struct PushRequest: Sendable {
@@ -7,12 +8,18 @@ struct PushRequest: Sendable {
         case saved(audienceId: String)
         /// The devices that an earlier push reached.
         case followUp(pushId: String)
+        /// The devices that an experiment holds.
+        case launchGroup(pushId: String)
     }
+
+    /// Names the experiment in the stored body of its launch. No caller may give it, since a launch happens once.
+    static let launchKey = "_launchOf"
 
     let audience: Audience
     let audienceId: String?
-    let schedule: Schedule
-    let message: Message
+    let experiment: Experiment?
+    /// The push's only variant, or that of the arm which starts first.
+    let leading: Variant
     let name: String?
     /// Devices a second.
     let rate: Double?
@@ -20,14 +27,15 @@ struct PushRequest: Sendable {
     let supersedeKey: String?
 
     init(_ body: JSONObject, createdAt: Timestamp, limits: Limits) throws(ParseError) {
-        guard body["experiment"]?.nonNull == nil else {
-            throw .invalidPush("This version of Belfry has no push experiments.")
-        }
         audienceId = try Self.text("audience_id", in: body)
         audience = try Self.audience(body, audienceId: audienceId, limits: limits)
-        schedule = try Schedule(body, createdAt: createdAt)
         supersedeKey = try Self.text("supersede_key", in: body)
-        message = try Message(body, supersedeKey: supersedeKey)
+        if let json = body["experiment"]?.nonNull {
+            let arms = try Experiment(json, of: body, createdAt: createdAt, supersedeKey: supersedeKey)
+            (experiment, leading) = (arms, arms.b.schedule.firstStart < arms.a.schedule.firstStart ? arms.b : arms.a)
+        } else {
+            (experiment, leading) = (nil, try Variant(body, createdAt: createdAt, supersedeKey: supersedeKey))
+        }
         name = try Self.text("name", in: body)
         rate = try body["rate"]?.nonNull.map { value throws(ParseError) in
             guard let rate = value.number, rate >= 0.001 else {
@@ -40,6 +48,11 @@ struct PushRequest: Sendable {
         }
         self.isUrgent = isUrgent
     }
+
+    /// What its slots can have for an arm.
+    var arms: [Arm?] { experiment == nil ? [nil] : Arm.allCases }
+
+    func variant(_ arm: Arm?) -> Variant { arm.flatMap { experiment?[$0] } ?? leading }
 
     static func text(_ key: String, in body: JSONObject) throws(ParseError) -> String? {
         guard let value = body[key]?.nonNull else { return nil }
@@ -56,6 +69,7 @@ struct PushRequest: Sendable {
 
     private static func audience(_ body: JSONObject, audienceId: String?, limits: Limits) throws(ParseError) -> Audience
     {
+        if let pushId = try text(launchKey, in: body) { return .launchGroup(pushId: pushId) }
         switch (body["channels"]?.nonNull, body["where"]?.nonNull, try text("follow_up", in: body)) {
         case (let channels?, nil, nil):
             guard channels.array?.allSatisfy({ $0.string != nil }) == true else {

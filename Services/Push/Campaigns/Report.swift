@@ -9,12 +9,13 @@ extension Campaign {
             "state": .string(state.rawValue),
         ]
         report = report.merging(json(of: tally.total)).merging([
-            "opened": status.fields["numOpened"] ?? 0, "reasons": JSON(counts: tally.reasons),
+            "reasons": JSON(counts: tally.reasons),
             "byDeviceType": .object(
                 JSONObject(tally.byDeviceType.map { ($0.type.name, .object(json(of: $0.counts))) })),
             "planning": .bool(planCursor != nil && !state.hasEnded), "pushTime": status.fields["pushTime"] ?? .null,
             "createdAt": .string(status.createdAt.iso),
         ])
+        report["experiment"] = experiment?.report(tally: tally)
         report["endedAt"] = endedAt.map { .string($0.iso) }
         report["error"] = error.map(JSON.string)
         report["delay"] = delay.map(JSON.string)
@@ -27,6 +28,7 @@ extension Campaign {
         return [
             "targeted": JSON(counts.targeted), "sent": JSON(counts.sent), "failed": JSON(counts.failed),
             "pending": JSON(counts.pending - dropped), "cancelled": JSON(counts.cancelled + dropped),
+            "opened": JSON(counts.opened),
         ]
     }
 }

@@ -16,6 +16,8 @@ struct Schedule: Sendable {
 
     /// No zone is further ahead of UTC.
     private static let earliestZone = Duration.seconds(14 * 3600)
+    /// No zone is further behind.
+    private static let latestZone = Duration.seconds(12 * 3600)
 
     let start: Start
     let expiry: Expiry?
@@ -41,6 +43,9 @@ struct Schedule: Sendable {
 
     /// When the first device anywhere can be due.
     var firstStart: Timestamp { isLocal ? start.time(in: nil) - Self.earliestZone : start.time(in: nil) }
+
+    /// When the last device anywhere can be due.
+    var lastStart: Timestamp { isLocal ? start.time(in: nil) + Self.latestZone : start.time(in: nil) }
 
     var isLocal: Bool { if case .local = start { true } else { false } }
 

@@ -25,15 +25,15 @@ struct SubmitRoutes {
         if let key {
             request.requestId = nil
             // Looked up before the push is checked, which may fail by now: its audience may have been deleted.
-            if let id = try await context.storage.read(key.earlierPush) { return Self.accepted(id) }
+            if let id = try await context.storage.read(key.earlierPush) { return .accepted(push: id) }
         }
         let response = try await context.storage.perform(request) { [body = request.body] in
             let draft = try await Draft(body, context: context)
             return { tables in
-                if let id = try key?.earlierPush(in: tables) { return Self.accepted(id) }
+                if let id = try key?.earlierPush(in: tables) { return .accepted(push: id) }
                 let id = try draft.store(in: tables)
                 try key?.remember(push: id, in: tables)
-                return Self.accepted(id)
+                return .accepted(push: id)
             }
         }
         if let supersedeKey = request.body["supersede_key"]?.string, let id = response.headers.first?.value {
@@ -42,8 +42,10 @@ struct SubmitRoutes {
         context.planning.signal()
         return response
     }
+}
 
-    private static func accepted(_ id: String) -> Response {
+extension Response {
+    static func accepted(push id: String) -> Response {
         Response(["result": true], headers: [("X-Parse-Push-Status-Id", id)])
     }
 }

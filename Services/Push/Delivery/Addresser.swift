@@ -6,6 +6,7 @@ struct Letter: Sendable {
     /// The position of its slot in the chunk.
     let slot: Int
     let recipient: Recipient
+    let arm: Arm?
     /// When the push became due for this device.
     let start: Timestamp
     let expiry: Timestamp?
@@ -20,13 +21,13 @@ struct Addresser {
     private let brief: Brief
     private let tables: PushTables
     private let now: Timestamp
-    private var startByZone: [String?: Timestamp] = [:]
+    private var localStarts: [Arm?: [String?: Timestamp]] = [:]
 
     init(brief: Brief, tables: PushTables, now: Timestamp) {
         (self.brief, self.tables, self.now) = (brief, tables, now)
     }
 
-    /// A slot that gets no letter is settled, or put off until its local time.
+    /// A slot that gets no letter is settled, or put off until its local time, or its arm's.
     mutating func letters(from slots: inout [Slot], tally: inout Tally, limit: Int) throws -> [Letter] {
         let due = slots.indices.filter { slots[$0].state == .pending && slots[$0].time <= now }
         var recipients = try tables.installations.recipients(keys: due.map { slots[$0].installation })[...]
@@ -47,19 +48,22 @@ struct Addresser {
             slot.settle(.cancelled, reason: reason, at: now)
             return nil
         }
-        let start = start(in: recipient.timeZone)
-        guard start <= now || !brief.request.schedule.isLocal else {
+        let variant = brief.request.variant(slot.arm)
+        let start = start(of: variant.schedule, arm: slot.arm, in: recipient.timeZone)
+        // Planning has waited for the first start. Only a later one can still be to come.
+        guard start <= now || start == brief.request.leading.schedule.firstStart else {
             slot.time = start
             return nil
         }
-        let expiry = brief.request.schedule.expiry(forStart: start)
+        let expiry = variant.schedule.expiry(forStart: start)
         guard expiry?.hasPassed(at: now) != true else {
             slot.settle(.failed, reason: "Expired", at: now)
             return nil
         }
-        if slot.badge == nil, let change = brief.request.message.badge { try changeBadge(change, slot: &slot) }
+        if slot.badge == nil, let change = variant.message.badge { try changeBadge(change, slot: &slot) }
         return Letter(
-            slot: index, recipient: recipient, start: max(start, brief.createdAt), expiry: expiry, badge: slot.badge,
+            slot: index, recipient: recipient, arm: slot.arm, start: max(start, brief.createdAt), expiry: expiry,
+            badge: slot.badge,
             credentialsTried: slot.credentialsTried, lastReason: slot.reason)
     }
 
@@ -69,10 +73,10 @@ struct Addresser {
         return try row(slot).flatMap { try? brief.filter.matches($0.object) } ?? false
     }
 
-    private mutating func start(in zone: String?) -> Timestamp {
-        guard brief.request.schedule.isLocal else { return brief.request.schedule.firstStart }
-        let start = startByZone[zone] ?? brief.request.schedule.start.time(in: zone)
-        startByZone[zone] = start
+    private mutating func start(of schedule: Schedule, arm: Arm?, in zone: String?) -> Timestamp {
+        guard schedule.isLocal else { return schedule.firstStart }
+        let start = localStarts[arm]?[zone] ?? schedule.start.time(in: zone)
+        localStarts[arm, default: [:]][zone] = start
         return start
     }
 

@@ -37,12 +37,22 @@ final class Gateways: Sendable {
     }
 
     /// Refuses a push that could reach nobody, or that APNs would refuse for every device.
-    func check(_ message: Message) throws(ParseError) {
+    func check(_ request: PushRequest) throws(ParseError) {
         let settings = connected.current.settings
         guard !settings.isEmpty else {
             throw .invalidPush("There are no gateway credentials. Set push.ios or push.android, or try `belfry dev`.")
         }
-        guard settings.apns.isEmpty else { return try message.checkSizeForAPNs() }
+        for arm in request.arms {
+            let message = request.variant(arm).message
+            do {
+                if settings.apns.isEmpty { try Self.checkSizeForFCM(message) } else { try message.checkSizeForAPNs() }
+            } catch {
+                throw error.asFault(of: arm)
+            }
+        }
+    }
+
+    private static func checkSizeForFCM(_ message: Message) throws(ParseError) {
         let builder = FCMPayload(
             message: message, pushId: ParseObject.randomId(), sendTime: .epoch, expiry: nil, now: .epoch)
         if let size = message.translations.map(builder.androidSize).max(), size > FCMPayload.largestData {

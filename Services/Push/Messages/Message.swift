@@ -16,8 +16,11 @@ struct Message: Sendable {
         let locale: String?
         /// The push's `data` in this language, without any suffixed key.
         let data: JSONObject
+
+        var name: String { locale ?? "default" }
     }
 
+    static let hashWithoutAlert = Digest.md5([]).hex
     private static let mostTranslations = 500
 
     let badge: BadgeChange?

@@ -155,6 +155,7 @@ extension ParseClass {
                 "expiry": .number, "expiration_interval": .number, "status": .string, "numSent": .number,
                 "numFailed": .number, "pushHash": .string, "errorMessage": .object, "sentPerType": .object,
                 "failedPerType": .object, "sentPerUTCOffset": .object, "failedPerUTCOffset": .object, "count": .number,
+                "numOpened": .number,
             ]
         }
     }

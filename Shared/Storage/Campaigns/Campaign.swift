@@ -15,6 +15,8 @@ package struct Campaign: Sendable {
     package var updatedAt: Timestamp
     package var endedAt: Timestamp?
     package var tally = Tally()
+    /// Nil for a plain push.
+    package var experiment: ExperimentState?
 
     /// When planning begins, or goes on.
     package var planAt: Timestamp
@@ -48,6 +50,7 @@ package struct Campaign: Sendable {
         let total = tally.total
         var fields: JSONObject = ["status": .string(parseStatus), "numSent": JSON(total.sent)]
         fields["numFailed"] = total.failed > 0 ? JSON(total.failed) : nil
+        fields["numOpened"] = total.opened > 0 ? JSON(total.opened) : nil
         fields["sentPerType"] = tally.nonZero(\.sent)
         fields["failedPerType"] = tally.nonZero(\.failed)
         fields["count"] = hasStarted && !state.hasEnded ? JSON((total.pending + 99) / 100) : nil

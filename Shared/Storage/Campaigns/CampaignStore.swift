@@ -127,6 +127,7 @@ package struct CampaignStore {
         ]
         progress["planCursor"] = campaign.planCursor.map(JSON.init)
         progress["resumedAt"] = campaign.resumedAt.map { JSON($0.milliseconds) }
+        progress["experiment"] = campaign.experiment?.storedForm
         progress["cause"] = campaign.cause.map(JSON.string)
         progress["delay"] = campaign.delay.map(JSON.string)
         let planAt = campaign.state.isActive && campaign.planCursor != nil ? campaign.planAt : nil
@@ -143,6 +144,7 @@ package struct CampaignStore {
                 planAt: progress["planAt"]?.time ?? .epoch, now: row.time(3))
             campaign.endedAt = row.optionalTime(2)
             campaign.tally = Tally(storedForm: progress["tally"])
+            campaign.experiment = progress["experiment"].map(ExperimentState.init(storedForm:))
             campaign.planCursor = progress["planCursor"]?.int64
             campaign.pace = Pace(microseconds: progress["pace"]?.int64 ?? 0)
             campaign.hasStarted = progress["hasStarted"] == true

@@ -28,10 +28,11 @@ package struct ChunkStore {
 
     /// `slots` must not be empty, and must be in the order of their keys.
     package func insert(_ slots: [Slot], campaign: Int64, gateway: GatewayKind) throws {
+        let dueAt: Timestamp? = slots.contains { $0.state == .pending } ? .epoch : nil
         let id = try connection.insert(
             """
             INSERT INTO chunk (campaign, gateway, due_at, is_leased, fence, slots)
-            VALUES (\(campaign), \(gateway.rawValue), 0, 0, 0, \(slots.packed))
+            VALUES (\(campaign), \(gateway.rawValue), \(dueAt), 0, 0, \(slots.packed))
             """)
         for (scale, keys) in Self.ranges(of: slots) {
             try connection.execute(

@@ -8,6 +8,8 @@ package struct Slot: Equatable, Sendable {
         /// Pending, but not to be tried before the campaign is resumed.
         case blocked
         case sent, failed, cancelled
+        /// In an experiment's launch group, and so not targeted. The launch gives the device a slot of its own.
+        case held
     }
 
     package let installation: Int64
@@ -17,6 +19,13 @@ package struct Slot: Equatable, Sendable {
     package var state = State.pending
     /// When a pending slot is due, or when a settled one got its outcome.
     package var time = Timestamp.epoch
+    /// Since when the push may have been on the device: the start of the first try that is not known to have failed.
+    package var handedOverAt: Timestamp?
+    /// Nil outside an experiment, and in its launch group.
+    package var arm: Arm?
+    /// Which translation the device was sent, counted from 1; 0 is the plain text.
+    package var translation = 0
+    package var isOpened = false
     /// Failures that were the device's own.
     package var attempts = 0
     /// Failures that were the gateway's. They lengthen the wait, but use no attempt.
@@ -37,24 +46,49 @@ package struct Slot: Equatable, Sendable {
     }
 }
 
-/// Slots are stored as runs of variable-length integers, about five bytes for a device that needed one try.
-extension [Slot] {
-    private static let hasHistory: Int64 = 8
+/// The small fields of a slot, as bits of one number. For a plain push that is one byte.
+private struct Flags {
+    private static let stateMask: Int64 = 0b111
+    private static let historyBit: Int64 = 1 << 3
+    private static let openedBit: Int64 = 1 << 4
+    private static let armShift: Int64 = 5
+    private static let translationShift: Int64 = 7
 
+    let bits: Int64
+
+    var state: Slot.State? { Slot.State(rawValue: Int(bits & Self.stateMask)) }
+    var hasHistory: Bool { bits & Self.historyBit != 0 }
+    var isOpened: Bool { bits & Self.openedBit != 0 }
+    var arm: Arm? { Arm(rawValue: Int(bits >> Self.armShift & 0b11)) }
+    var translation: Int { Int(bits >> Self.translationShift) }
+}
+
+extension Flags {
+    init(of slot: Slot) {
+        let isPlain =
+            slot.attempts + slot.waits + slot.credentialsTried == 0 && slot.badge == nil && slot.reason == nil
+        let switches = (isPlain ? 0 : Self.historyBit) | (slot.isOpened ? Self.openedBit : 0)
+        let wording = Int64(slot.arm?.rawValue ?? 0) << Self.armShift | Int64(slot.translation) << Self.translationShift
+        bits = Int64(slot.state.rawValue) | switches | wording
+    }
+}
+
+/// Slots are stored as runs of variable-length integers, about six bytes for a device that needed one try.
+extension [Slot] {
     var packed: [UInt8] {
         var output: [UInt8] = []
-        output.reserveCapacity(count * 6 + 16)
-        var previous = (key: Int64(0), time: Int64(0))
+        output.reserveCapacity(count * 7 + 24)
+        var previous = (key: Int64(0), time: Int64(0), handOver: Int64(0))
         for slot in self {
-            let isPlain =
-                slot.attempts + slot.waits + slot.credentialsTried == 0 && slot.badge == nil && slot.reason == nil
+            let (flags, handOver) = (Flags(of: slot), slot.handedOverAt?.milliseconds ?? 0)
             output.appendVarint(slot.installation - previous.key)
             output.appendVarint(slot.time.milliseconds - previous.time)
+            output.appendVarint(handOver - previous.handOver)
             output.appendVarint(slot.revision)
             output.appendVarint(Int64(slot.deviceType.rawValue))
-            output.appendVarint(Int64(slot.state.rawValue) + (isPlain ? 0 : Self.hasHistory))
-            previous = (slot.installation, slot.time.milliseconds)
-            guard !isPlain else { continue }
+            output.appendVarint(flags.bits)
+            previous = (slot.installation, slot.time.milliseconds, handOver)
+            guard flags.hasHistory else { continue }
             for number in [
                 slot.attempts, slot.waits, slot.credentialsTried, slot.badge ?? -1, slot.reason?.utf8.count ?? 0,
             ] {
@@ -67,18 +101,21 @@ extension [Slot] {
 
     init(packed bytes: [UInt8]) throws {
         self = []
-        reserveCapacity(bytes.count / 5)
+        reserveCapacity(bytes.count / 6)
         var reader = VarintReader(rest: bytes[...])
         while !reader.rest.isEmpty {
             let key = try reader.next() &+ (last?.installation ?? 0)
             let time = try reader.next() &+ (last?.time.milliseconds ?? 0)
-            let (revision, type, flags) = (try reader.next(), try reader.nextInt(), try reader.next())
-            guard let deviceType = DeviceType(rawValue: type),
-                let state = Slot.State(rawValue: Int(flags % Self.hasHistory))
-            else { throw VarintReader.damage }
+            let handOver = try reader.next() &+ (last?.handedOverAt?.milliseconds ?? 0)
+            let (revision, type, flags) = (try reader.next(), try reader.nextInt(), Flags(bits: try reader.next()))
+            guard let deviceType = DeviceType(rawValue: type), let state = flags.state else {
+                throw VarintReader.damage
+            }
             var slot = Slot(installation: key, deviceType: deviceType, revision: revision)
             (slot.state, slot.time) = (state, Timestamp(milliseconds: time))
-            if flags >= Self.hasHistory { try reader.readHistory(into: &slot) }
+            slot.handedOverAt = handOver == 0 ? nil : Timestamp(milliseconds: handOver)
+            (slot.arm, slot.translation, slot.isOpened) = (flags.arm, flags.translation, flags.isOpened)
+            if flags.hasHistory { try reader.readHistory(into: &slot) }
             append(slot)
         }
     }

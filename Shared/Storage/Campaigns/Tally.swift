@@ -7,6 +7,8 @@ package struct Tally: Sendable {
         package var sent = 0
         package var failed = 0
         package var cancelled = 0
+        /// Those of `sent` that were opened.
+        package var opened = 0
 
         package var pending: Int { targeted - sent - failed - cancelled }
     }
@@ -15,6 +17,7 @@ package struct Tally: Sendable {
     private static let mostReasons = 50
 
     private var counts = [Counts](repeating: Counts(), count: DeviceType.allCases.count)
+    package private(set) var byArm: [Arm: Counts] = [:]
     /// How many devices failed for each reason.
     package private(set) var reasons: [String: Int] = [:]
 
@@ -28,23 +31,30 @@ package struct Tally: Sendable {
             total.sent += part.sent
             total.failed += part.failed
             total.cancelled += part.cancelled
+            total.opened += part.opened
         }
     }
 
-    package mutating func target(_ slot: Slot) { counts[slot.deviceType.rawValue].targeted += 1 }
+    package mutating func target(_ slot: Slot) { count(slot) { $0.targeted += 1 } }
 
     /// Counts the slot's outcome, if it has one now. Call it each time that an open slot has changed.
     package mutating func record(_ slot: Slot) {
-        let type = slot.deviceType.rawValue
         switch slot.state {
-        case .pending, .blocked: break
-        case .sent: counts[type].sent += 1
-        case .cancelled: counts[type].cancelled += 1
+        case .pending, .blocked, .held: break
+        case .sent: count(slot) { $0.sent += 1 }
+        case .cancelled: count(slot) { $0.cancelled += 1 }
         case .failed:
-            counts[type].failed += 1
+            count(slot) { $0.failed += 1 }
             let reason = slot.reason.flatMap { reasons[$0] != nil || reasons.count < Self.mostReasons ? $0 : nil }
             reasons[reason ?? "Other", default: 0] += 1
         }
+    }
+
+    package mutating func recordOpen(of slot: Slot) { count(slot) { $0.opened += 1 } }
+
+    private mutating func count(_ slot: Slot, _ change: (inout Counts) -> Void) {
+        change(&counts[slot.deviceType.rawValue])
+        if let arm = slot.arm { change(&byArm[arm, default: Counts()]) }
     }
 
     func nonZero(_ count: (Counts) -> Int) -> JSON? {
@@ -55,18 +65,29 @@ package struct Tally: Sendable {
 
 extension Tally {
     var storedForm: JSON {
-        let types = byDeviceType.map { type, counts in
-            (type.name, JSON.array([counts.targeted, counts.sent, counts.failed, counts.cancelled].map(JSON.init)))
-        }
-        return ["types": .object(JSONObject(types)), "reasons": .object(JSONObject(reasons.map { ($0, JSON($1)) }))]
+        [
+            "types": .object(JSONObject(byDeviceType.map { ($0.name, $1.storedForm) })),
+            "arms": .object(JSONObject(byArm.map { ($0.name, $1.storedForm) })),
+            "reasons": .object(JSONObject(reasons.map { ($0, JSON($1)) })),
+        ]
     }
 
     init(storedForm json: JSON?) {
         for (name, list) in json?["types"]?.object ?? [:] {
-            guard let type = DeviceType(name: name), let parts = list.array?.compactMap(\.int), parts.count == 4
-            else { continue }
-            counts[type.rawValue] = Counts(targeted: parts[0], sent: parts[1], failed: parts[2], cancelled: parts[3])
+            if let type = DeviceType(name: name) { counts[type.rawValue] = Counts(storedForm: list) }
+        }
+        for (name, list) in json?["arms"]?.object ?? [:] {
+            if let arm = Arm(name: name) { byArm[arm] = Counts(storedForm: list) }
         }
         for (reason, count) in json?["reasons"]?.object ?? [:] { reasons[reason] = count.int }
+    }
+}
+
+extension Tally.Counts {
+    fileprivate var storedForm: JSON { .array([targeted, sent, failed, cancelled, opened].map(JSON.init)) }
+
+    fileprivate init(storedForm json: JSON) {
+        guard let parts = json.array?.compactMap(\.int), parts.count == 5 else { return }
+        (targeted, sent, failed, cancelled, opened) = (parts[0], parts[1], parts[2], parts[3], parts[4])
     }
 }

@@ -13,6 +13,7 @@ final class APNsGateway: Sendable {
 
     /// Letters that agree in these have the same credential and headers.
     private struct Destination: Hashable {
+        let arm: Arm?
         let pushType: DeviceType
         let appIdentifier: String?
         let credentialsTried: Int
@@ -47,7 +48,7 @@ final class APNsGateway: Sendable {
         let groups = Dictionary(grouping: indices) { index in
             let (letter, recipient) = (letters[index], letters[index].recipient)
             return Destination(
-                pushType: recipient.pushType, appIdentifier: recipient.appIdentifier,
+                arm: letter.arm, pushType: recipient.pushType, appIdentifier: recipient.appIdentifier,
                 credentialsTried: letter.credentialsTried,
                 expiry: letter.expiry)
         }
@@ -75,7 +76,7 @@ final class APNsGateway: Sendable {
         // After a change of settings there may be fewer than it has tried.
         let remaining = candidates.dropFirst(min(destination.credentialsTried, max(candidates.count - 1, 0)))
         guard let credential = remaining.first else { throw .rejected("NoCredentials") }
-        let (options, settings) = (consignment.brief.request.message.apns, credential.settings)
+        let (options, settings) = (consignment.brief.request.variant(destination.arm).message.apns, credential.settings)
         guard let app = options.topic ?? destination.appIdentifier ?? settings.defaultTopic else {
             throw .rejected("MissingTopic")
         }
@@ -92,7 +93,7 @@ final class APNsGateway: Sendable {
 
     private func send(_ indices: [Int], of shipment: Shipment, to destination: Destination) async throws(Verdict) {
         let (credential, circumstances) = try route(shipment.consignment, to: destination)
-        let message = shipment.consignment.brief.request.message
+        let message = shipment.consignment.brief.request.variant(destination.arm).message
         let bearer = try await credential.token?.current()
         let headers = HeaderList(
             message.apns.headers(expiry: destination.expiry) + [

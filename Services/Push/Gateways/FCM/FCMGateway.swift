@@ -6,6 +6,7 @@ import Storage
 final class FCMGateway: Sendable {
     /// Letters that agree in these have the same message, language and badge aside.
     private struct Destination: Hashable {
+        let arm: Arm?
         let isApple: Bool
         let start: Timestamp
         let expiry: Timestamp?
@@ -28,7 +29,7 @@ final class FCMGateway: Sendable {
             let letters = shipment.consignment.letters
             let groups = Dictionary(grouping: indices) {
                 Destination(
-                    isApple: letters[$0].recipient.deviceType.isApple, start: letters[$0].start,
+                    arm: letters[$0].arm, isApple: letters[$0].recipient.deviceType.isApple, start: letters[$0].start,
                     expiry: letters[$0].expiry)
             }
             lanes.send(groups.flatMap { requests(for: $1, of: shipment, to: $0, bearer: bearer) }, on: shipment.track)
@@ -42,7 +43,8 @@ final class FCMGateway: Sendable {
     {
         let brief = shipment.consignment.brief
         let builder = FCMPayload(
-            message: brief.request.message, pushId: brief.objectId, sendTime: destination.start,
+            message: brief.request.variant(destination.arm).message, pushId: brief.objectId,
+            sendTime: destination.start,
             expiry: destination.expiry, now: .now)
         var messages = PayloadCache(message: builder.message) { translation, badge -> JSONObject? in
             let size =

@@ -1,0 +1,33 @@
+import ParseModel
+import Storage
+
+extension ExperimentState {
+    /// The `experiment` of a push's report.
+    func report(tally: Tally) -> JSON {
+        func rate(_ arm: Arm) -> OpenRate {
+            tally.byArm[arm].map { OpenRate(opened: $0.opened, sent: $0.sent) } ?? OpenRate()
+        }
+        func json(_ arm: Arm) -> JSON {
+            [
+                "targeted": JSON(tally.byArm[arm]?.targeted ?? 0), "sent": JSON(rate(arm).sent),
+                "opened": JSON(rate(arm).opened), "openRate": .number(rate(arm).value),
+            ]
+        }
+        func points(_ share: Double) -> JSON { .number((share * 1_000_000).rounded() / 10_000) }
+        let comparison = Comparison(a: rate(.a), b: rate(.b))
+        var report: JSONObject = [
+            "a": json(.a), "b": json(.b), "launchGroup": JSON(split.held),
+            "difference": [
+                "points": points(comparison.difference), "low": points(comparison.interval.low),
+                "high": points(comparison.interval.high),
+            ],
+            "winner": comparison.winner.map { .string($0.name) } ?? .null,
+        ]
+        switch launch {
+        case .awaited: break
+        case .made(let arm, let pushId): report["launch"] = ["arm": .string(arm.name), "pushId": .string(pushId)]
+        case .cancelled(let cause): report["launch"] = ["cancelReason": .string(cause)]
+        }
+        return .object(report)
+    }
+}

@@ -1,0 +1,66 @@
+import HTTP
+import ParseModel
+import ServiceKit
+import Storage
+
+/// Sends one arm of an experiment to its launch group, as a push of its own.
+struct LaunchRoutes {
+    let context: PushContext
+
+    var routes: [Route] { [Route("POST", "push/:id/launch", .master, respond: launch)] }
+
+    private func launch(_ request: ParseRequest) async throws -> Response {
+        let (id, limits) = (request.id, context.limits)
+        let (campaign, stored) = try await context.storage.read { tables in
+            let campaign = try tables.requireCampaign(objectId: id).campaign
+            return (campaign, try tables.campaigns.request(key: campaign.key))
+        }
+        guard let stored,
+            let experiment = try PushRequest(stored.body, createdAt: stored.createdAt, limits: limits).experiment
+        else { throw ParseError.invalidPush("The push \(id.quoted) is not an experiment.") }
+        guard let arm = Arm(name: request.body["arm"]?.string) else {
+            throw ParseError.invalidPush(#"arm must be "a" or "b"."#)
+        }
+        if let earlier = try campaign.earlierLaunch(of: arm) { return .accepted(push: earlier) }
+        guard experiment.percent != 100, campaign.planCursor != nil || campaign.experiment?.split.held != 0 else {
+            throw ParseError.invalidPush("The arms took the whole audience, so there is no launch group.")
+        }
+
+        let draft = try await Draft(launching: experiment[arm], of: id, context: context)
+        let launchId = try await context.storage.write { tables in
+            // Looked up again, since another launch, or a cancel, may have come in between.
+            var campaign = try tables.requireCampaign(objectId: id).campaign
+            if let earlier = try campaign.earlierLaunch(of: arm) { return earlier }
+            let launchId = try draft.store(in: tables)
+            campaign.experiment?.launch = .made(arm, pushId: launchId)
+            try tables.save(campaign)
+            return launchId
+        }
+        context.planning.signal()
+        return .accepted(push: launchId)
+    }
+}
+
+extension Campaign {
+    /// The push that has launched `arm` already. Throws if that arm can no longer be launched.
+    fileprivate func earlierLaunch(of arm: Arm) throws(ParseError) -> String? {
+        switch experiment?.launch {
+        case .awaited, nil: return nil
+        case .made(arm, let pushId): return pushId
+        case .made(let other, let pushId):
+            throw .invalidPush("Arm \(other.name) has been launched already, as the push \(pushId.quoted).")
+        case .cancelled(let cause): throw .invalidPush("The launch was cancelled (\(cause)).")
+        }
+    }
+}
+
+extension Draft {
+    fileprivate init(launching variant: Variant, of pushId: String, context: PushContext) async throws {
+        let replaced = ["channels", "where", "audience_id", "follow_up", "idempotency_key"]
+        var body = variant.body.filter { !replaced.contains($0.key) }
+        body[PushRequest.launchKey] = .string(pushId)
+        // A time that is past would use up the launch's `expiration_interval`.
+        if variant.schedule.lastStart <= .now { body["push_time"] = nil }
+        try await self.init(trusted: body, context: context)
+    }
+}

@@ -1,0 +1,187 @@
+import ParseModel
+import Testing
+
+/// An `experiment` whose arms say "A" and "B".
+func wordings(percent: JSON) -> JSON {
+    ["percent": percent, "a": ["data": ["alert": "A"]], "b": ["data": ["alert": "B"]]]
+}
+
+extension Deployment {
+    fileprivate func launch(_ pushId: String, _ arm: JSON) async throws -> Reply {
+        try await master.post("/push/\(pushId)/launch", ["arm": arm])
+    }
+
+    /// The alerts that the gateways have accepted, by token.
+    fileprivate func alerts() async throws -> [String: [String]] {
+        try await mock.deliveries().reduce(into: [:]) { alerts, delivery in
+            let android = try delivery["payload"]?["message"]?["android"]?["data"]?["data"]?.string.map {
+                try JSON(parsing: $0)
+            }
+            let alert = (android ?? delivery["payload"]?["aps"])?["alert"]
+            alerts[try #require(delivery["token"]?.string), default: []].append(
+                try #require(alert?.string, "\(delivery)"))
+        }
+    }
+}
+
+extension Reply {
+    fileprivate var pushId: String? { headers["x-parse-push-status-id"] }
+}
+
+@Suite struct PushExperimentTests {
+    @Test func aShareIsTestedAndTheRestIsLaunchedOnce() async throws {
+        try await Deployment.run { belfry in
+            let rows = try await belfry.seed(0..<1200) { $0 % 3 == 0 ? ["deviceType": "android"] : [:] }
+            let id = try await belfry.push(["data": ["badge": "Increment"], "experiment": wordings(percent: 20)])
+            let report = try await belfry.finish(id)
+            expect(report, has: ["state": "finished", "targeted": 240, "sent": 240])
+            expect(report["experiment"], has: ["launchGroup": 960, "winner": .null])
+            for arm in ["a", "b"] {
+                expect(report["experiment"]?[arm], has: ["sent": 120, "opened": 0, "openRate": 0])
+            }
+            let tested = try await belfry.alerts()
+            for arm in ["A", "B"] {
+                let numbers = rows.indices.filter { tested[token($0)] == [arm] }
+                try #require(numbers.count == 120)
+                expect(
+                    try await belfry.outcome(id, rows[numbers[0]]),
+                    has: ["outcome": "sent", "arm": .string(arm.lowercased())])
+            }
+            let held = rows.indices.filter { tested[token($0)] == nil }.map { rows[$0] }
+            expect(try await belfry.outcome(id, held[0]), has: ["outcome": "notTargeted", "reason": "HeldForLaunch"])
+            #expect(try await belfry.installation(held[0])["badge"] == nil)
+            expect(
+                try await belfry.master.post("/push/preview", ["follow_up": .string(id)]).json, has: ["targeted": 240])
+
+            try await belfry.master.delete("/installations/\(held[1])")
+            try await belfry.client.put("/installations/\(held[2])", ["channels": []])
+            let newcomer = try await belfry.install(device(5000))
+            try await belfry.restart(signal: 9)
+            let ids = try await withThrowingTaskGroup(of: String?.self) { racers in
+                for _ in 0..<10 { racers.addTask { try await belfry.launch(id, "b").pushId } }
+                return try await racers.reduce(into: Set<String?>()) { $0.insert($1) }
+            }
+            let launch = try #require(ids.count == 1 ? ids.first ?? nil : nil)
+            #expect(try await belfry.launch(id, "a").code == 115)
+            expect(try await belfry.finish(launch), has: ["targeted": 960, "sent": 958, "cancelled": 2])
+
+            let all = try await belfry.alerts()
+            #expect(all.values.count { $0 == ["A"] } == 120 && all.values.count { $0 == ["B"] } == 1078)
+            expect(try await belfry.installation(held[0]), has: ["badge": 1])
+            expect(try await belfry.outcome(id, held[0]), has: ["launchPushId": .string(launch)])
+            expect(try await belfry.outcome(launch, newcomer), has: ["reason": "NotInLaunchGroup"])
+            expect(try await belfry.report(id)["experiment"], has: ["launch": ["arm": "b", "pushId": .string(launch)]])
+        }
+    }
+
+    @Test func armsThatDifferInTimeTakeEveryoneAndEachWaitsForItsOwn() async throws {
+        try await Deployment.run { belfry in
+            let rows = try await belfry.seed(0..<10) { _ in ["timeZone": "Pacific/Honolulu"] }
+            let wallClock = Timestamp.now
+            let local = JSON.string(String(wallClock.iso.dropLast()))
+            let id = try await belfry.push(["experiment": ["percent": 20, "a": ["push_time": local], "b": [:]]])
+            try await waitUntil("arm b") { try await belfry.report(id)["sent"] == 5 }
+            let report = try await belfry.report(id)
+            expect(report, has: ["state": "running", "targeted": 10, "pending": 5])
+            expect(report["experiment"], has: ["launchGroup": 0])
+            let dueAt = JSON.string((wallClock + .seconds(10 * 3600)).iso)
+            for row in rows {
+                let outcome = try await belfry.outcome(id, row)
+                expect(
+                    outcome, has: outcome["arm"] == "a" ? ["outcome": "pending", "dueAt": dueAt] : ["outcome": "sent"])
+            }
+            #expect(try await belfry.launch(id, "a").code == 115)
+            expect(try await belfry.master.post("/push/\(id)/cancel").json, has: ["sent": 5, "cancelled": 5])
+
+            try await belfry.mock.reset()
+            let later = Timestamp.now + .seconds(2)
+            let second: JSON = ["push_time": .string(later.iso), "data": ["alert": "Later"]]
+            expect(try await belfry.deliver(["experiment": ["a": [:], "b": second]]), has: ["sent": 10])
+            let late = try await belfry.mock.deliveries().filter { $0["payload"]?["aps"]?["alert"] == "Later" }
+            #expect(late.count == 5 && late.allSatisfy { $0["at"]?.int ?? 0 >= later.milliseconds })
+        }
+    }
+
+    @Test func aLaunchWaitsForTheSplitAndSupersedesNoArm() async throws {
+        try await Deployment.run { belfry in
+            try await belfry.seed(0..<40)
+            let id = try await belfry.push([
+                "experiment": wordings(percent: 50), "supersede_key": "sale", "rate": 20,
+                "push_time": .string((Timestamp.now + .seconds(1)).iso),
+            ])
+            try await belfry.master.post("/push/\(id)/pause")
+            let launch = try #require(try await belfry.launch(id, "a").pushId)
+            try await belfry.master.post("/push/\(id)/resume")
+            for push in [id, launch] { expect(try await belfry.finish(push), has: ["state": "finished", "sent": 20]) }
+            expect(try await belfry.mock.stats(), has: ["accepted": 40, "duplicates": 0])
+        }
+    }
+
+    @Test(arguments: ["Cancelled", "Superseded"])
+    func stoppingAnExperimentDropsItsLaunchGroup(cause: String) async throws {
+        try await Deployment.run { belfry in
+            try await belfry.seed(0..<10)
+            let id = try await belfry.push(["experiment": wordings(percent: 20), "supersede_key": "sale"])
+            try await belfry.finish(id)
+            if cause == "Cancelled" {
+                try await belfry.master.post("/push/\(id)/cancel")
+            } else {
+                try await belfry.push(["channels": ["nobody"], "supersede_key": "sale"])
+            }
+            let refusal = try await belfry.launch(id, "a")
+            #expect(refusal.code == 115 && refusal.error.contains(cause))
+            #expect(
+                try await belfry.master.post("/push", ["_launchOf": .string(id), "data": ["alert": "A"]]).code == 115)
+            expect(try await belfry.report(id), has: ["state": "finished", "sent": 2])
+        }
+    }
+
+    @Test func aPreviewShowsBothArms() async throws {
+        try await Deployment.run { belfry in
+            try await belfry.seed(0..<10)
+            let preview = try await belfry.master.post(
+                "/push/preview",
+                [
+                    "channels": ["news"], "data": ["alert": "A", "alert-de": "Hallo", "sound": "bell"],
+                    "experiment": ["a": [:], "b": ["data": ["alert": "B"]]],
+                ]
+            ).json
+            expect(preview, has: ["targeted": 10, "recommendedPercent": 100, "launchGroup": 0])
+            for arm in ["a", "b"] {
+                let payload = preview["payloads"]?[arm]?["default"]?["apns"]?["payload"]
+                expect(payload, has: ["aps": ["alert": .string(arm.uppercased()), "sound": "bell"]])
+            }
+            #expect(
+                preview["warnings"]?.array?.contains(#"Both arms send the same in the translation "de"."#) == true,
+                "\(preview)")
+        }
+    }
+
+    @Test func faultsAreRefusedWithTheirCause() async throws {
+        let long = JSON.string(String(repeating: "x", count: 5000))
+        let faults: [(JSON, String)] = [
+            ("yes", "experiment must be"), (["percent": 20, "a": [:]], "experiment.b must be"),
+            (["a": [:], "b": [:]], "percent is missing"), (wordings(percent: 0), "percent must be"),
+            (wordings(percent: 101), "percent must be"), (wordings(percent: "20"), "percent must be"),
+            (["percent": 20, "a": [:], "b": [:], "c": [:]], "cannot have"),
+            (["percent": 20, "a": ["alert": "A"], "b": [:]], "experiment.a cannot have"),
+            (["percent": 20, "a": ["data": 1], "b": [:]], "Arm a: data must be"),
+            (["a": [:], "b": ["push_time": "soon"]], "Arm b: push_time"),
+            (["percent": 20, "a": [:], "b": ["data": ["alert": long]]], "Arm b: The payload"),
+        ]
+        try await Deployment.run { belfry in
+            for (experiment, cause) in faults {
+                let reply = try await belfry.master.post("/push", ["where": [:], "experiment": experiment])
+                #expect(reply.code == 115 && reply.error.contains(cause), "\(reply)")
+            }
+            #expect(try await belfry.master.get("/push")["results"] == [])
+
+            try await belfry.seed(0..<10)
+            let id = try await belfry.push(["experiment": wordings(percent: 20)])
+            #expect(try await belfry.launch(id, "c").code == 115)
+            #expect(try await belfry.launch(try await belfry.push(), "a").code == 115)
+            #expect(try await belfry.launch("unknown", "a").code == 101)
+            #expect(try await belfry.readOnly.post("/push/\(id)/launch", ["arm": "a"]).code == 119)
+        }
+    }
+}
