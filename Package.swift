@@ -25,6 +25,7 @@ let package = Package(
     name: "Belfry",
     products: [
         .executable(name: "belfry", targets: ["belfry"]),
+        .executable(name: "belfry-analytics", targets: ["belfry-analytics"]),
         .executable(name: "belfry-config", targets: ["belfry-config"]),
         .executable(name: "belfry-push", targets: ["belfry-push"]),
     ],
@@ -48,11 +49,13 @@ let package = Package(
         module("Shared/HTTP", ["CCurl", "CEpoll", "CZlib", "CurlResetGuard", "ParseModel", "Platform"]),
         module("Shared/ServiceKit", ["Cryptography", "HTTP", "ParseModel", "Platform", "Storage"]),
 
+        module("Services/Analytics", shared + ["TimeZones"]),
         module("Services/Config", shared),
         module("Services/FrontDoor", shared),
         module("Services/Push", shared + ["TimeZones"]),
         module("Services/Simulator", ["CNghttp2", "COpenSSL", "Cryptography", "ParseModel", "Platform"]),
-        executable("belfry", shared + ["Config", "FrontDoor", "Push", "Simulator"]),
+        executable("belfry", shared + ["Analytics", "Config", "FrontDoor", "Push", "Simulator"]),
+        executable("belfry-analytics", shared + ["Analytics", "FrontDoor"]),
         executable("belfry-config", shared + ["Config", "FrontDoor"]),
         executable("belfry-push", shared + ["FrontDoor", "Push"]),
 

@@ -34,7 +34,8 @@ final class ChangeStreams: Sendable {
         listener.onTermination = { [state] _ in _ = state.withLock { $0.listeners.removeValue(forKey: id) } }
         // The second header keeps nginx from holding the events back.
         var response = Response(status: 200, headers: [("Cache-Control", "no-store"), ("X-Accel-Buffering", "no")])
-        (response.contentType, response.stream) = ("text/event-stream", stream)
+        response.contentType = "text/event-stream"
+        response.stream = { send in for await piece in stream { try await send(piece) } }
         return response
     }
 

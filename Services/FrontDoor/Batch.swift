@@ -75,6 +75,7 @@ struct Batch: Sendable {
             guard let route = routes.route(for: &item) else {
                 throw ParseError(.invalidJSON, "A batch cannot route \("\(method) \(text)".quoted).")
             }
+            item.count(asCallOf: route)
             return Item(route: route, request: item)
         }
     }

@@ -27,12 +27,15 @@ extension [Header] {
 }
 
 package struct Response: Sendable {
+    /// Sends a piece of a body. It waits while the client is behind, and throws once the client has gone.
+    package typealias Send = @Sendable ([UInt8]) async throws -> Void
+
     package var status: Int
     package var headers: [Header]
     package var body: [UInt8]
     package var contentType = "application/json; charset=utf-8"
-    /// More of the body, sent as it comes. It is cancelled when the client goes or the server stops.
-    package var stream: AsyncStream<[UInt8]>?
+    /// Makes the body as it is sent. If it throws, the connection is reset, so that a part cannot pass for the whole.
+    package var stream: (@Sendable (Send) async throws -> Void)?
 
     package init(status: Int, headers: [Header] = [], body: [UInt8] = []) {
         (self.status, self.headers, self.body) = (status, headers, body)
@@ -43,4 +46,7 @@ package struct Response: Sendable {
     }
 
     package init(_ error: ParseError) { self.init(error.json, status: error.status) }
+
+    /// Such a stream is ended when the server stops. Any other is waited for.
+    var isEndless: Bool { contentType == "text/event-stream" }
 }

@@ -1,7 +1,8 @@
 /// Finds which of some numbered patterns a method and path fit.
 ///
 /// In a pattern such as `classes/_Installation/:id`, words match in any letter case, class names (which start
-/// with `_`) match exactly, and `:name` captures a segment that nothing else takes.
+/// with `_`) match exactly, and `:name` captures a segment that nothing else takes. A closing `*name` captures
+/// the rest of the path, slashes and all.
 package struct Router: Sendable {
     /// One step of the patterns that start alike.
     private struct Node {
@@ -10,6 +11,8 @@ package struct Router: Sendable {
         var captureChild: Int?
         /// The patterns that end here, by method.
         var patterns: [String: Int] = [:]
+        /// Those that take whatever comes after here.
+        var restPatterns: [String: Int] = [:]
     }
 
     private var nodes = [Node()]
@@ -17,8 +20,11 @@ package struct Router: Sendable {
     /// Of two that are the same, the first counts.
     package init(_ patterns: [(method: String, path: String)]) {
         for (number, pattern) in patterns.enumerated() {
-            let end = pattern.path.split(separator: "/").reduce(0) { child(of: $0, for: String($1)) }
-            nodes[end].patterns[pattern.method] = nodes[end].patterns[pattern.method] ?? number
+            let segments = pattern.path.split(separator: "/")
+            let takesRest = segments.last?.hasPrefix("*") == true
+            let end = segments.dropLast(takesRest ? 1 : 0).reduce(0) { child(of: $0, for: String($1)) }
+            let table = takesRest ? \Node.restPatterns : \.patterns
+            nodes[end][keyPath: table].merge([pattern.method: number]) { first, _ in first }
         }
     }
 
@@ -36,9 +42,10 @@ package struct Router: Sendable {
         {
             return found
         }
-        return nodes[node].captureChild.flatMap { match(method, path.dropFirst(), from: $0) }.map {
-            ($0, [segment] + $1)
+        if let child = nodes[node].captureChild, let found = match(method, path.dropFirst(), from: child) {
+            return (found.pattern, [segment] + found.captures)
         }
+        return nodes[node].restPatterns[method].map { ($0, [path.joined(separator: "/")]) }
     }
 
     private mutating func child(of node: Int, for segment: String) -> Int {

@@ -71,6 +71,9 @@ extension Timestamp: CustomStringConvertible {
         return String(decoding: text, as: UTF8.self)
     }
 
+    /// The UTC date alone.
+    package var isoDay: String { String(iso.prefix(10)) }
+
     package var description: String { iso }
 }
 

@@ -1,11 +1,13 @@
 import ParseModel
 import Testing
 
-/// Cases that need events or hooks, which Belfry does not serve.
-private let unserved = ["events.", "hooks.", "auth.server_info", "batch.other_routes_are_reachable"]
+/// Cases that need hooks, which Belfry does not serve.
+private let unserved = ["hooks.", "auth.server_info"]
 
 @Test(arguments: [
-    (["belfry", "serve"], []), (["belfry-push"], ["--skip", "config."]), (["belfry-config"], ["-k", "config."]),
+    (["belfry", "serve"], []),
+    (["belfry-push"], ["--skip", "config.", "--skip", "events.", "--skip", "batch.other_routes_are_reachable"]),
+    (["belfry-config"], ["-k", "config."]), (["belfry-analytics"], ["-k", "events."]),
 ])
 func conformanceSuitePasses(command: [String], selection: [String]) async throws {
     try await Deployment.run(command: command) { belfry in
@@ -20,6 +22,6 @@ func conformanceSuitePasses(command: [String], selection: [String]) async throws
         let status = try await suite.waitForExit(seconds: 600)
         let failures = suite.output.split(separator: "\n").filter { !$0.hasPrefix("ok") }.joined(separator: "\n")
         #expect(status == 0, "\(failures)\(suite.errorOutput)")
-        #expect(suite.output.contains(/\n[1-9]\d+ passed, 0 failed/))
+        #expect(suite.output.contains(/\n[1-9]\d* passed, 0 failed/))
     }
 }

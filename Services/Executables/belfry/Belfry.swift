@@ -25,7 +25,7 @@ enum Belfry {
         """
         Usage: belfry COMMAND [options]
 
-        Push notifications and remote config for apps that use a Parse SDK.
+        Push notifications, remote config and analytics for apps that use a Parse SDK.
 
         \(Command.table(commands.map { ($0.name, $0.summary) }))
 

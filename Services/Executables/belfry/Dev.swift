@@ -7,7 +7,7 @@ import Simulator
 
 extension Command {
     static let dev = Command(
-        "belfry dev", summary: "Runs everything on loopback, with simulated gateways and sample devices.",
+        "belfry dev", summary: "Runs everything on loopback, with simulated gateways and sample data.",
         options: [
             Option("port", .number, "port to listen on; 0 picks a free one (1337)"),
             Option("database", .path, "folder for the data and the throwaway keys (belfry-dev)"),
@@ -39,8 +39,9 @@ extension Command {
         try await host.run(
             services: { try await allServices(settings, pushSettings, stores: $0) + [Service(routes: [inbox])] },
             whenReady: {
-                try await SampleDevices.register(
-                    through: try APIClient(url: host.url, keys: settings.keys), mountPath: settings.mountPath)
+                let client = try APIClient(url: host.url, keys: settings.keys)
+                try await SampleDevices.register(through: client, mountPath: settings.mountPath)
+                try await SampleHistory.record(through: client)
                 Terminal.output(welcome(url: host.url, keys: settings.keys))
             })
         await simulator.stop()
@@ -51,6 +52,7 @@ extension Command {
         return """
 
             Belfry is running with simulated gateways: nothing goes to Apple or Google.
+            Its devices named sample-… and its events with the dimension sample are made up.
 
               Server URL   \(url)
               App id       \(keys.appId)

@@ -1,3 +1,4 @@
+import Analytics
 import Config
 import FrontDoor
 import Push
@@ -13,7 +14,10 @@ extension Command {
     }
 
     static func allServices(_ settings: Settings, _ push: PushSettings, stores: Stores) async throws -> [Service] {
-        try await [.push(push, stores: stores), .config(stores: stores, limits: settings.limits)]
-            .behindFrontDoor(settings: settings, storage: stores.push)
+        try await [
+            .push(push, stores: stores), .config(stores: stores, limits: settings.limits),
+            .analytics(AnalyticsSettings(settings), stores: stores),
+        ]
+        .behindFrontDoor(settings: settings, storage: stores.push)
     }
 }

@@ -7,7 +7,7 @@ final class Connection {
         case receiving
         /// The responder has the request.
         case waiting
-        case streaming(Task<Void, Never>)
+        case streaming(Task<Void, Never>, room: Wakeup, isEndless: Bool)
         case sending
         /// All is sent. Closing while the client still sends could destroy the response before it is read.
         case lingering
@@ -45,6 +45,8 @@ final class Connection {
 
     var isClosed: Bool { if case .closed = phase { true } else { false } }
 
+    var isEndless: Bool { if case .streaming(_, _, let isEndless) = phase { isEndless } else { false } }
+
     /// Whether a server that is stopping should wait for it.
     var isBusy: Bool {
         switch phase {
@@ -66,29 +68,36 @@ final class Connection {
         manner.keepsAlive = manner.keepsAlive && !loop.isDraining && response.stream == nil
         let bytes = loop.writer.bytes(of: response, manner: manner)
         output = output.isEmpty ? bytes[...] : output + bytes
-        phase =
-            response.stream.flatMap {
-                manner.wantsBody && !loop.isDraining ? .streaming(loop.relay($0, to: self)) : nil
-            } ?? .sending
+        phase = .sending
+        if let stream = response.stream, manner.wantsBody, !(response.isEndless && loop.isDraining) {
+            let room = Wakeup()
+            phase = .streaming(loop.relay(stream, to: self, room: room), room: room, isEndless: response.isEndless)
+        }
         advance()
     }
 
-    /// Nil ends the stream.
-    func stream(_ piece: [UInt8]?) {
-        guard case .streaming(let relay) = phase, piece?.isEmpty != true else { return }
-        guard output.count < Self.mostBacklog else { return close() }
-        output += ResponseWriter.bytes(ofPiece: piece ?? [], manner: manner)
-        if piece == nil {
-            relay.cancel()
-            phase = .sending
-        }
+    func stream(_ piece: [UInt8]) {
+        guard case .streaming = phase else { return }
+        if !piece.isEmpty { output = (Array(output) + ResponseWriter.bytes(ofPiece: piece, manner: manner))[...] }
+        advance()
+    }
+
+    func endStream(isWhole: Bool) {
+        guard case .streaming(let relay, _, _) = phase else { return }
+        guard isWhole else { return close() }
+        relay.cancel()
+        output += ResponseWriter.bytes(ofPiece: [], manner: manner)
+        phase = .sending
         advance()
     }
 
     func closeIfOverdue() { if let deadline, deadline < loop.now { close() } }
 
     func close() {
-        if case .streaming(let relay) = phase { relay.cancel() }
+        if case .streaming(let relay, _, _) = phase {
+            relay.cancel()
+            socket.resetWhenClosed()
+        }
         releaseBody()
         phase = .closed
     }
@@ -105,6 +114,7 @@ final class Connection {
     /// Goes as far as it can without waiting, and then tells the poller what it waits for.
     private func advance() {
         flush()
+        if case .streaming(_, let room, _) = phase, output.count < Self.mostBacklog { room.signal() }
         if case .sending = phase, output.isEmpty { finishResponse() }
         if case .receiving = phase { parse() }
         switch phase {
@@ -153,7 +163,8 @@ final class Connection {
         guard let count = socket.send(output) else { return close() }
         output = count == output.count ? [] : output.dropFirst(count)
         switch phase {
-        case .sending where count > 0 || deadline == nil: deadline = loop.now + Self.idleTime
+        case .streaming where output.isEmpty: deadline = nil
+        case .sending, .streaming: if count > 0 || deadline == nil { deadline = loop.now + Self.idleTime }
         default: break
         }
     }

@@ -6,7 +6,8 @@ final class ServerLoop {
     /// What other threads have for a connection.
     enum Message: Sendable {
         case response(Response)
-        case piece([UInt8]?)
+        case piece([UInt8])
+        case end(isWhole: Bool)
     }
 
     /// The way in for other threads.
@@ -100,11 +101,17 @@ final class ServerLoop {
         }
     }
 
-    /// Passes a stream's pieces on until it ends or the task is cancelled.
-    func relay(_ stream: AsyncStream<[UInt8]>, to connection: Connection) -> Task<Void, Never> {
+    /// Passes a stream's pieces on until it ends or the task is cancelled. After each it waits for `room`.
+    func relay(
+        _ stream: @escaping @Sendable (Response.Send) async throws -> Void, to connection: Connection, room: Wakeup
+    ) -> Task<Void, Never> {
         Task { [post = poster(for: connection)] in
-            for await piece in stream { post(.piece(piece)) }
-            post(.piece(nil))
+            let ending: Void? = try? await stream { piece in
+                post(.piece(piece))
+                await room.wait()
+                try Task.checkCancellation()
+            }
+            post(.end(isWhole: ending != nil))
         }
     }
 
@@ -126,6 +133,7 @@ final class ServerLoop {
                 switch message {
                 case .response(let response): withConnection(socket) { $0.respond(with: response) }
                 case .piece(let piece): withConnection(socket) { $0.stream(piece) }
+                case .end(let isWhole): withConnection(socket) { $0.endStream(isWhole: isWhole) }
                 }
             }
         }
@@ -169,7 +177,7 @@ final class ServerLoop {
         guard requestedStop != nil, !isDraining else { return }
         stopBy = requestedStop
         setAccepting(false)
-        forEachConnection { $0.stream(nil) }
+        forEachConnection { if $0.isEndless { $0.endStream(isWhole: true) } }
     }
 
     private func forEachConnection(_ body: (Connection) -> Void) {

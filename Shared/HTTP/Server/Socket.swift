@@ -37,5 +37,11 @@ final class Socket {
 
     func stopSending() { shutdown(handle, Int32(SHUT_WR)) }
 
+    /// To an HTTP/1.0 client, an orderly close would mean that the body is whole.
+    func resetWhenClosed() {
+        var atOnce = linger(l_onoff: 1, l_linger: 0)
+        setsockopt(handle, SOL_SOCKET, SO_LINGER, &atOnce, socklen_t(MemoryLayout<linger>.size))
+    }
+
     static var mustWait: Bool { errno == EAGAIN || errno == EINTR }
 }

@@ -35,6 +35,15 @@ package indirect enum Filter: Sendable {
         return filters.flatMap(\.conjuncts)
     }
 
+    /// Whether it fits every row by its very form, as `{}` and `{"$or":[{}]}` do.
+    package var isEmpty: Bool {
+        switch self {
+        case .all(let filters): filters.allSatisfy(\.isEmpty)
+        case .any(let filters, _): filters.contains(where: \.isEmpty)
+        case .none, .field: false
+        }
+    }
+
     func mapConditions(_ transform: (Condition) -> Condition) -> Filter {
         switch self {
         case .all(let filters): .all(filters.map { $0.mapConditions(transform) })

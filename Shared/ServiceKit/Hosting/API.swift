@@ -21,10 +21,11 @@ final class API: Responder {
     private let settings: Settings
     private let routes: RouteTable
     private let stores: Stores
+    private let counter: RequestCounter
     private let rateLimiter: RateLimiter?
 
-    init(settings: Settings, routes: [Route], stores: Stores) {
-        (self.settings, self.routes, self.stores) = (settings, RouteTable(routes), stores)
+    init(settings: Settings, routes: [Route], stores: Stores, counter: RequestCounter) {
+        (self.settings, self.routes, self.stores, self.counter) = (settings, RouteTable(routes), stores, counter)
         rateLimiter = settings.rateLimit.map(RateLimiter.init)
     }
 
@@ -51,9 +52,10 @@ final class API: Responder {
             throw ParseError(.tryLater, "This address is past the limit on requests a second (rateLimit).")
         }
         guard settings.pathUnderMount(target.segments) != nil else { throw Self.noRoute(request.method, target) }
-        var call = try ParseRequest(request, target: target, settings: settings)
+        var call = try ParseRequest(request, target: target, settings: settings, counter: counter)
         if call.isMaster { try checkMasterKeyAddress(client, peer: request.peer) }
         guard let route = routes.route(for: &call) else { throw Self.noRoute(call.method, target) }
+        call.count(asCallOf: route)
         try route.authorize(call)
         let response = try await route.respond(call)
         return (request.method == "GET" ? response.tagged : response).unlessKnown(as: request.header("if-none-match"))

@@ -28,10 +28,14 @@ package struct Host {
     {
         let stores = try await Stores(folder: settings.database)
         let services = try await build(stores)
-        let api = API(settings: settings, routes: services.flatMap(\.routes), stores: stores)
+        let counter = RequestCounter()
+        let api = API(settings: settings, routes: services.flatMap(\.routes), stores: stores, counter: counter)
         let server = try Server(listener: listener, limits: settings.limits, responder: api)
         try await withThrowingDiscardingTaskGroup { workers in
             for worker in services.flatMap(\.workers) { workers.addTask { await worker() } }
+            workers.addTask { [limits = settings.limits] in
+                await counter.keepStoring(in: stores.analytics, limits: limits)
+            }
             Log.info("Belfry \(Self.version) is listening at \(url), with its data in \(settings.database).")
             try await whenReady()
             await stopSignal.wait()
@@ -39,6 +43,7 @@ package struct Host {
             workers.cancelAll()
             await server.stop(patience: Self.requestPatience)
         }
+        try? await counter.store(in: stores.analytics, limits: settings.limits)
         await stores.close()
         Log.info("Stopped.")
     }

@@ -1,5 +1,6 @@
 import HTTP
 import ParseModel
+import Storage
 
 /// An authenticated call, the same whichever SDK sent it and whether or not it is an item of a batch.
 package struct ParseRequest: Sendable {
@@ -18,8 +19,9 @@ package struct ParseRequest: Sendable {
     private let limits: Limits
     private let scheme: String
     private let mountPath: String
+    private let counter: RequestCounter
 
-    init(_ request: Request, target: Target, settings: Settings) throws(ParseError) {
+    init(_ request: Request, target: Target, settings: Settings, counter: RequestCounter) throws(ParseError) {
         var body = try Self.body(of: request, limits: settings.limits)
         body["_noBody"] = nil
         let override = request.method == "POST" ? body.removeValue(forKey: "_method")?.string?.uppercased() : nil
@@ -27,7 +29,7 @@ package struct ParseRequest: Sendable {
         credentials = Credentials(request, body: &body, appId: settings.keys.appId)
         role = try settings.keys.role(of: credentials)
         (self.body, path) = (body, Array(target.segments.dropFirst(settings.mount.count)))
-        (query, limits) = (target.query, settings.limits)
+        (query, limits, self.counter) = (target.query, settings.limits, counter)
         let isSecure = settings.network.isTrustedProxy(request.peer) && request.header("x-forwarded-proto") == "https"
         (scheme, mountPath) = (isSecure ? "https" : "http", settings.mountPath)
         requestId = (method == "POST" || method == "PUT") && !isFromObjectiveCSDK ? header("x-parse-request-id") : nil
@@ -72,11 +74,28 @@ package struct ParseRequest: Sendable {
         "\(scheme)://\(header("host") ?? "localhost")\(mountPath)/classes/\(parseClass.rawValue)/\(objectId)"
     }
 
-    /// That SDK makes one request id at launch and sends it with every request.
-    private var isFromObjectiveCSDK: Bool {
-        guard let version = header("x-parse-client-version") else { return false }
-        return ["i", "osx", "apple-tv", "apple-watch"].contains(version.prefix { !$0.isNumber })
+    /// Known for the Objective-C and Android SDKs, each build of which runs on one type of device.
+    package var deviceType: DeviceType? {
+        switch sdk {
+        case "i": .ios
+        case "osx": .osx
+        case "apple-tv": .tvos
+        case "apple-watch": .watchos
+        case "a": .android
+        default: header("user-agent")?.hasPrefix("Parse Android SDK") == true ? .android : nil
+        }
     }
+
+    /// Adds it to the built-in event `$request`.
+    package func count(asCallOf route: Route) {
+        guard let subject = route.countedClass else { return }
+        counter.add(.init(subject: subject, verb: route.method, deviceType: deviceType ?? (sdk == "js" ? .web : nil)))
+    }
+
+    private var sdk: Substring? { header("x-parse-client-version")?.prefix { !$0.isNumber } }
+
+    /// That SDK makes one request id at launch and sends it with every request.
+    private var isFromObjectiveCSDK: Bool { deviceType?.isApple == true }
 
     private static func body(of request: Request, limits: Limits) throws(ParseError) -> JSONObject {
         let bytes = try unpackedBody(of: request, limits: limits)

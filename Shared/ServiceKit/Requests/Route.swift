@@ -21,6 +21,8 @@ package struct Route: Sendable {
     package let writes: Bool
     package private(set) var respond: @Sendable (ParseRequest) async throws -> Response
     package private(set) var isBatchable = true
+    /// The `class` under which its calls are counted. Nil for a batch, whose items are.
+    let countedClass: String?
     /// Set if the route can be an item of an all-or-nothing batch.
     package private(set) var mutation: (@Sendable (ParseRequest) throws -> Mutation)?
 
@@ -31,6 +33,17 @@ package struct Route: Sendable {
     ) {
         (self.method, self.pattern, self.access, self.respond) = (method, pattern, access, respond)
         self.writes = writes ?? (method != "GET")
+        countedClass = Self.countedClass(of: pattern.splitBytes(at: "/"))
+    }
+
+    /// The Parse class, or else the first word of the path.
+    private static func countedClass(of pattern: [String]) -> String? {
+        switch pattern.first {
+        case "batch": nil
+        case "installations": ParseClass.installation.rawValue
+        case "push_audiences": ParseClass.audience.rawValue
+        default: pattern.first { $0.hasPrefix("_") } ?? pattern.first
+        }
     }
 
     /// A route that is one transaction.

@@ -1,0 +1,31 @@
+import ParseModel
+import ServiceKit
+import Storage
+
+/// The analytics service's own settings.
+package struct AnalyticsSettings: Sendable {
+    let limits: Limits
+    /// How long a raw event is kept.
+    let retention: Duration
+
+    package init(_ settings: Settings) throws(UsageError) {
+        limits = settings.limits
+        retention = .seconds(try (settings.sources["eventRetentionDays"]?.number(in: 0...36_500) ?? 90) * 86_400)
+    }
+}
+
+extension Service {
+    /// Events, the reports on them, and the export and erasure of a person's data.
+    package static func analytics(_ settings: AnalyticsSettings, stores: Stores) -> Service {
+        let (storage, limits) = (stores.analytics, settings.limits)
+        let sweeper = Sweeper(storage: storage, retention: settings.retention)
+        let routes = [
+            IngestRoutes(queue: EventQueue(stores: stores, limits: limits), settings: settings).routes,
+            EventRoutes(storage: storage, limits: limits, sweeper: sweeper).routes,
+            SeriesRoutes(storage: storage, limits: limits).routes,
+            VisitorRoutes(storage: storage, limits: limits).routes,
+            PrivacyRoutes(stores: stores, limits: limits).routes,
+        ]
+        return Service(routes: Array(routes.joined()), workers: [sweeper.run])
+    }
+}

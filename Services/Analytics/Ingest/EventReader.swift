@@ -1,0 +1,80 @@
+import ParseModel
+import Storage
+
+/// Makes events of what callers send. An SDK drops an event that is refused, so whatever one can send is taken.
+struct EventReader {
+    private static let mostDimensions = 8
+    /// No app is older, so an earlier time is a clock that was never set.
+    static let earliestTime = Timestamp(milliseconds: 946_684_800_000)
+
+    let limits: Limits
+    let now: Timestamp
+    /// An event from before this counts as happening now.
+    let oldest: Timestamp
+
+    func event(named name: String, body: JSONObject, installationId: String?) -> Event {
+        let given = body["dimensions"]?.object?.prefix(Self.mostDimensions) ?? JSONObject()[...]
+        var event = Event(
+            // Nobody must be able to add to what Belfry counts itself.
+            name: Event.BuiltIn(rawValue: name) == nil ? limits.eventText(name) : "_" + name, at: time(body["at"]),
+            dimensions: JSONObject(given.map { (limits.eventText($0.key), limits.dimensionValue($0.value)) }),
+            installationId: installationId.flatMap { $0.utf8.count <= Limits.identifierBytes ? $0.lowercased() : nil })
+        if name == "AppOpened", let hash = body["push_hash"]?.nonNull.map({ $0.string ?? $0.text }), !hash.isEmpty {
+            event.pushHash = hash.utf8.count <= Limits.identifierBytes ? hash : nil
+        }
+        return event
+    }
+
+    /// The body of `POST /events`. A service can mend a fault, so here one refuses the whole request.
+    func events(inBulk body: JSONObject) throws(ParseError) -> [Event] {
+        guard let entries = body["events"]?.array else { throw ParseError(.invalidJSON, "events must be an array.") }
+        guard entries.count <= limits.bulkEvents else {
+            throw .pastLimit("The number of events", limits.bulkEvents, "bulkEvents")
+        }
+        return try entries.enumerated().map { position, entry throws(ParseError) in
+            do throws(ParseError) {
+                return try event(inBulk: entry)
+            } catch {
+                throw ParseError(.invalidJSON, "events[\(position)]: \(error.message) No event was stored.")
+            }
+        }
+    }
+
+    private func event(inBulk entry: JSON) throws(ParseError) -> Event {
+        guard let body = entry.object, let name = body["name"]?.string, !name.isEmpty else {
+            throw ParseError(.invalidJSON, "An event must be an object with a name.")
+        }
+        guard (body["dimensions"]?.nonNull ?? [:]).objectOrEmptyList != nil else {
+            throw ParseError(.invalidJSON, "dimensions must be an object.")
+        }
+        var event = event(named: name, body: body, installationId: try Self.identifier("installationId", in: body))
+        event.id = try Self.identifier("id", in: body).map { ($0, .eventId) }
+        return event
+    }
+
+    private static func identifier(_ key: String, in body: JSONObject) throws(ParseError) -> String? {
+        guard let value = body[key]?.nonNull, value != "" else { return nil }
+        guard let text = value.string ?? value.int.map(String.init), text.utf8.count <= Limits.identifierBytes else {
+            throw ParseError(.invalidJSON, "\(key) must be a string of up to \(Limits.identifierBytes) bytes.")
+        }
+        return text
+    }
+
+    private func time(_ at: JSON?) -> Timestamp {
+        let stated =
+            at?.date ?? at?.string.flatMap(Timestamp.init(iso:)) ?? at?.number.flatMap(Timestamp.init(seconds:))
+        return stated.flatMap { $0 >= max(oldest, Self.earliestTime) && $0 <= now ? $0 : nil } ?? now
+    }
+}
+
+extension Limits {
+    /// A name or a value as it is stored: cut to the limit, between two Unicode scalars.
+    func eventText(_ text: String) -> String {
+        guard text.utf8.count > eventTextBytes else { return text }
+        var bytes = Array(text.utf8.prefix(eventTextBytes + 1))
+        while let byte = bytes.popLast(), UTF8.isContinuation(byte) {}
+        return String(decoding: bytes, as: UTF8.self)
+    }
+
+    func dimensionValue(_ value: JSON) -> JSON { .string(eventText(value.string ?? value.dateText ?? value.text)) }
+}

@@ -1,0 +1,45 @@
+import HTTP
+import ParseModel
+import ServiceKit
+import Storage
+
+struct IngestRoutes {
+    private static let taken = Response([:])
+
+    let queue: EventQueue
+    let settings: AnalyticsSettings
+
+    var routes: [Route] {
+        // The Apple SDK leaves a slash in a name as it is.
+        [Route("POST", "events/*name", .anyone, respond: one), Route("POST", "events", .master, respond: many)]
+    }
+
+    /// A repeat of a request id counts once, and is answered like the first, since an SDK has no use for an error.
+    private func one(_ request: ParseRequest) async throws -> Response {
+        var event = reader(for: request).event(
+            named: request.id, body: request.body, installationId: request.header("x-parse-installation-id"))
+        event.id = request.requestId.map { ($0, .requestId) }
+        event.describeDevice(
+            type: request.deviceType?.name,
+            appVersion: request.header("x-parse-app-display-version") ?? request.header("x-parse-app-build-version"),
+            limits: settings.limits)
+        _ = try await queue.store([event])
+        return Self.taken
+    }
+
+    private func many(_ request: ParseRequest) async throws -> Response {
+        var events = try reader(for: request).events(inBulk: request.body)
+        if let requestId = request.requestId {
+            for index in events.indices { events[index].id = events[index].id ?? ("\(requestId) \(index)", .requestId) }
+        }
+        let accepted = try await queue.store(events)
+        return Response(["accepted": JSON(accepted), "duplicates": JSON(events.count - accepted)])
+    }
+
+    /// A service may bring in history. A phone with a wrong clock must not rewrite it.
+    private func reader(for request: ParseRequest) -> EventReader {
+        let now = Timestamp.now
+        return EventReader(
+            limits: settings.limits, now: now, oldest: request.isMaster ? .epoch : now - settings.retention)
+    }
+}

@@ -1,0 +1,68 @@
+import HTTP
+import ParseModel
+import Storage
+
+/// Writes out all that is held on some installations, a page at a time.
+struct Dossier: Sendable {
+    private static let pageSize = 1000
+
+    let stores: Stores
+    let rules: ConfigRules
+
+    func write(_ selection: Selection, to send: Response.Send) async throws {
+        try await send(Array(#"{"results":["#.utf8))
+        var separator = ""
+        try await selection.forEachPage(in: stores.push) { subjects in
+            for subject in subjects {
+                let visitor = try await stores.analytics.read { try subject.installationId.flatMap($0.visitors.find) }
+                let summary = try await summary(of: subject, visitor: visitor).bytes
+                try await send(exchange(&separator, with: ",").utf8 + summary.dropLast() + #","events":["#.utf8)
+                if let visitor { try await writeEvents(of: visitor, to: send) }
+                try await send(Array("]}".utf8))
+            }
+        }
+        try await send(Array("]}".utf8))
+    }
+
+    private func summary(of subject: Subject, visitor: Visitor?) async throws -> JSON {
+        let pushes = try await stores.push.read { tables in try subject.row.map { try Self.pushes(to: $0, in: tables) }
+        }
+        return [
+            "installationId": subject.installationId.map(JSON.string) ?? .null,
+            "installation": subject.row?.object.json ?? .null, "pushes": .array(pushes ?? []),
+            "configRules": .array(rules.parameters(naming: subject).map(JSON.string)),
+            "activeDays": .array(visitor?.days.all.map(JSON.init(day:)) ?? []),
+        ]
+    }
+
+    private static func pushes(to row: StoredObject, in tables: PushTables) throws -> [JSON] {
+        try tables.chunks.slots(installation: row.key, campaigns: 0 ... .max, limit: .max).compactMap { key, slot in
+            guard let request = try tables.campaigns.request(key: key) else { return nil }
+            let isOpen = slot.state == .pending || slot.state == .blocked
+            let isDropped = try isOpen && tables.campaigns.find(key: key)?.state == .cancelled
+            var push: JSONObject = [
+                "pushId": .string(request.objectId), "createdAt": .string(request.createdAt.iso),
+                "outcome": .string(isDropped ? "cancelled" : isOpen ? "pending" : "\(slot.state)"),
+            ]
+            push["reason"] = slot.reason.map(JSON.string)
+            push["at"] = isOpen ? nil : .string(slot.time.iso)
+            push["data"] = request.body["data"]
+            return .object(push)
+        }
+    }
+
+    private func writeEvents(of visitor: Visitor, to send: Response.Send) async throws {
+        var separator = ""
+        for day in visitor.days.all {
+            var next: EventPosition? = EventPosition(before: .epoch)
+            while let position = next {
+                let page = try await stores.analytics.read {
+                    try $0.events.page(visitor: visitor.key, day: day, after: position, limit: Self.pageSize)
+                }
+                try await send(
+                    page.filter { $0.name != nil }.flatMap { exchange(&separator, with: ",").utf8 + $0.json.bytes })
+                next = page.count == Self.pageSize ? page.last?.position : nil
+            }
+        }
+    }
+}

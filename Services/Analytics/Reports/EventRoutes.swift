@@ -1,0 +1,113 @@
+import HTTP
+import ParseModel
+import ServiceKit
+import Storage
+import TimeZones
+
+/// The list of events, their removal, and the export of the raw ones.
+struct EventRoutes {
+    private enum Format: String, CaseIterable {
+        case jsonl, csv
+    }
+
+    private static let pageSize = 1000
+
+    let storage: AnalyticsStorage
+    let limits: Limits
+    let sweeper: Sweeper
+
+    var routes: [Route] {
+        [
+            Route("GET", "analytics/events", .master, respond: list),
+            Route("DELETE", "analytics/events/*name", .master, respond: delete),
+            Route("GET", "analytics/export", .master, respond: export).outsideBatches,
+        ]
+    }
+
+    private func list(_ request: ParseRequest) async throws -> Response {
+        let results = try await storage.read { try $0.names.all() }.map { event -> JSON in
+            ["name": .string(event.name), "total": JSON(event.total), "dimensions": .array(event.dimensions)]
+        }
+        return Response(["results": .array(results)])
+    }
+
+    private func delete(_ request: ParseRequest) async throws -> Response {
+        guard try await storage.write({ try $0.names.delete(limits.eventText(request.id)) }) else {
+            throw ParseError(.objectNotFound, "The event \(request.id.quoted) does not exist.")
+        }
+        sweeper.wakeup.signal()
+        return Response([:])
+    }
+
+    private func export(_ request: ParseRequest) async throws -> Response {
+        let (parameters, now) = (request.reportParameters, Timestamp.now)
+        let format: Format = try parameters.choice("format") ?? .jsonl
+        let range = try parameters.range(in: try parameters.zone(now: now), defaultEnd: now + .milliseconds(1)) { _ in
+            .epoch
+        }
+        let wanted = try parameters.text("event").map(limits.eventText)
+        let name = try await storage.read { try wanted.flatMap($0.names.find) }
+        let columns = name?.dimensions.compactMap(\.string) ?? [Event.appVersionDimension, Event.deviceTypeDimension]
+
+        var response = Response(status: 200, headers: .download(named: "events.\(format.rawValue)"))
+        response.contentType = format == .csv ? "text/csv; charset=utf-8" : "application/x-ndjson; charset=utf-8"
+        response.stream = { send in
+            if format == .csv {
+                try await send(CSV.row(["name", "at", "installationId", "count"] + columns + ["dimensions"]))
+            }
+            try await forEachPage(of: wanted, name: name, in: range) { events in
+                try await send(
+                    events.flatMap {
+                        format == .csv ? CSV.row($0.cells(columns)) : $0.json.bytes + [UInt8(ascii: "\n")]
+                    })
+            }
+        }
+        return response
+    }
+
+    /// Built-in events are counts and not what an app sent, so they come only if they are asked for.
+    private func forEachPage(
+        of wanted: String?, name: EventName?, in range: Range<Timestamp>, _ visit: ([StoredEvent]) async throws -> Void
+    ) async throws {
+        var next: EventPosition? = EventPosition(before: range.lowerBound)
+        while let position = next {
+            let page = try await storage.read {
+                try $0.events.page(name: name?.id, after: position, before: range.upperBound, limit: Self.pageSize)
+            }
+            try await visit(
+                page.filter { event in
+                    guard let own = event.name else { return false }
+                    return name != nil || (wanted?.hasSameBytes(as: own) ?? (Event.BuiltIn(rawValue: own) == nil))
+                })
+            next = page.count == Self.pageSize ? page.last?.position : nil
+        }
+    }
+}
+
+extension [Header] {
+    /// Keeps a reply that holds people's data out of caches, and from being shown as a page.
+    static func download(named name: String) -> [Header] {
+        [
+            ("Content-Disposition", "attachment; filename=\"\(name)\""), ("Cache-Control", "no-store"),
+            ("X-Content-Type-Options", "nosniff"),
+        ]
+    }
+}
+
+extension StoredEvent {
+    /// In the form that `POST /events` takes.
+    var json: JSON {
+        var json: JSONObject = ["name": .string(name ?? ""), "at": .string(position.at.iso), "dimensions": dimensions]
+        json["installationId"] = installationId.map(JSON.string)
+        json["count"] = count == 1 ? nil : JSON(count)
+        return .object(json)
+    }
+
+    /// The dimensions that have no column share the last one, as JSON.
+    fileprivate func cells(_ columns: [String]) -> [String] {
+        var rest = dimensions.object ?? [:]
+        let values = columns.map { rest.removeValue(forKey: $0)?.string ?? "" }
+        return [name ?? "", position.at.iso, installationId ?? "", String(count)] + values
+            + [rest.isEmpty ? "" : JSON.object(rest).text]
+    }
+}

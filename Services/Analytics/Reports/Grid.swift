@@ -1,0 +1,71 @@
+import ParseModel
+import Storage
+
+/// The points of a report's series, as they are added up. However many keys there are, its size is bounded.
+struct Grid: Sendable {
+    struct Series: Sendable {
+        /// Null for the events that lack the dimension.
+        let key: JSON
+        var total = 0
+        var points: [Int]
+    }
+
+    /// Keys past this many are not even ranked.
+    private static let mostRanked = 100_000
+    /// These two are always there, and are outside the limit.
+    private static let fixedKeys: [JSON] = [.null, .string(Event.other)]
+    private static let otherRow = 1
+
+    private let timeline: Timeline
+    private var series: [Series] = []
+    /// Each key's row, and its number of events.
+    private var keys: [JSON: (row: Int, volume: Int)] = [:]
+    private let limit: Int
+
+    /// The `chosen` keys get a series each, and then those that come first, up to `limit`. The rest share `(other)`.
+    init(timeline: Timeline, limit: Int, chosen: [JSON] = []) {
+        (self.timeline, self.limit) = (timeline, limit + Self.fixedKeys.count)
+        for key in Self.fixedKeys + chosen { _ = row(of: key, volume: 0) }
+    }
+
+    /// If some keys got no series, those that should have one: the most frequent.
+    var betterChoice: [JSON]? {
+        guard keys.count > limit else { return nil }
+        let ranked = keys.filter { !Self.fixedKeys.contains($0.key) }
+            .sorted { Self.ranks(($0.key, $0.value.volume), before: ($1.key, $1.value.volume)) }
+        return ranked.prefix(limit - Self.fixedKeys.count).map(\.key)
+    }
+
+    /// The largest first. Those without events are left out, unless `keepingNull`.
+    func result(keepingNull: Bool) -> [Series] {
+        series.filter { $0.total != 0 || (keepingNull && $0.key.isNull) }
+            .sorted { Self.ranks(($0.key, $0.total), before: ($1.key, $1.total)) }
+    }
+
+    /// Notes that `key` has so many more events, and returns the row in which it counts.
+    mutating func row(of key: JSON, volume: Int) -> Int {
+        if let index = keys.index(forKey: key) {
+            keys.values[index].volume += volume
+            return keys.values[index].row
+        }
+        guard keys.count < Self.mostRanked else { return Self.otherRow }
+        let row = series.count < limit ? series.count : Self.otherRow
+        if series.count < limit { series.append(Series(key: key, points: timeline.starts.map { _ in 0 })) }
+        keys[key] = (row, volume)
+        return row
+    }
+
+    mutating func add(_ count: Int, to key: JSON, at time: Timestamp) {
+        add(row: row(of: key, volume: count), position: timeline.position(of: time), toPoint: count, toTotal: count)
+    }
+
+    mutating func add(row: Int, position: Int, toPoint: Int, toTotal: Int) {
+        series[row].points[position] += toPoint
+        series[row].total += toTotal
+    }
+
+    private static func ranks(_ left: (key: JSON, count: Int), before right: (key: JSON, count: Int)) -> Bool {
+        left.count != right.count
+            ? left.count > right.count : (left.key.string ?? "").sortsByBytes(before: right.key.string ?? "")
+    }
+}

@@ -1,0 +1,69 @@
+import ParseModel
+import Storage
+import TimeZones
+
+/// The checked parameters of `GET /analytics/series`. A saved view stores them, and is read back through here.
+struct SeriesQuery: Sendable {
+    enum Measure: String, CaseIterable, Sendable {
+        case events, installations
+    }
+
+    static let parameterNames = ["event", "from", "to", "last", "step", "tz", "by", "where", "measure", "limit"]
+    private static let mostSeries = 10_000
+
+    let event: String
+    let range: Range<Timestamp>
+    let step: Timeline.Step
+    let timeline: Timeline
+    let breakdown: String?
+    /// Dimensions, each with the value that it must have.
+    let filter: JSONObject
+    let measure: Measure
+    /// How many values of the breakdown get a series of their own.
+    let seriesLimit: Int
+
+    init(_ parameters: JSONObject, now: Timestamp, limits: Limits) throws(ParseError) {
+        guard let name = try parameters.text("event") else {
+            throw ParseError(.invalidQuery, "A series needs event. GET /analytics/events lists them.")
+        }
+        event = limits.eventText(name)
+        step = try parameters.choice("step") ?? .day
+        measure = try parameters.choice("measure") ?? .events
+        breakdown = try parameters.text("by").map(limits.eventText)
+        filter = try Self.filter(parameters["where"] ?? [:], limits: limits)
+        let zone = try parameters.zone(now: now)
+        range = try Self.range(parameters, step: step, zone: zone, now: now, limits: limits)
+        timeline = Timeline(range, step: step, zone: zone)
+        let room = max(1, limits.seriesPoints / max(1, timeline.starts.count))
+        seriesLimit = min(try parameters.count("limit") ?? .max, room, Self.mostSeries)
+    }
+
+    /// Without `from`, it is the `last` so many steps, of which the newest may still be under way.
+    private static func range(_ parameters: JSONObject, step: Timeline.Step, zone: Zone, now: Timestamp, limits: Limits)
+        throws(ParseError) -> Range<Timestamp>
+    {
+        let tooLong = ParseError.pastLimit("The number of points", limits.seriesPoints, "seriesPoints")
+        let last = try parameters.count("last") ?? (step == .day ? 30 : step == .hour ? 24 : 60)
+        guard parameters["from"] != nil || last <= limits.seriesPoints else { throw tooLong }
+        let currentEnd = step.start(after: step.start(around: now, in: zone), in: zone)
+        let range = try parameters.range(in: zone, defaultEnd: currentEnd) { end in
+            // Aiming at the middle of the first step allows for days that are longer or shorter.
+            let newest = step.start(around: end - .milliseconds(1), in: zone)
+            return step.start(around: newest - step.usualLength * (last - 1) + step.usualLength / 2, in: zone)
+        }
+        guard (range.upperBound - range.lowerBound) / step.usualLength <= Double(limits.seriesPoints) else {
+            throw tooLong
+        }
+        return range
+    }
+
+    private static func filter(_ json: JSON, limits: Limits) throws(ParseError) -> JSONObject {
+        let members = try Where.object(from: json, limits: limits).map { dimension, value throws(ParseError) in
+            guard value.array == nil, value.object == nil || value.dateText != nil else {
+                throw ParseError(.invalidQuery, "where maps each dimension to one value, and takes no operators.")
+            }
+            return (limits.eventText(dimension), limits.dimensionValue(value))
+        }
+        return JSONObject(members)
+    }
+}

@@ -1,0 +1,161 @@
+import ParseModel
+import Platform
+import Storage
+
+/// Works out one query's series: from rollups where they give the exact answer, and else from raw events.
+///
+/// It reads in short transactions, so that a long report neither blocks other readers nor grows the log.
+struct SeriesReport {
+    private static let pageSize = 2000
+
+    let query: SeriesQuery
+    let storage: AnalyticsStorage
+    let limits: Limits
+    /// How many installations a count of them holds in memory at once.
+    var mostRemembered = 500_000
+    private let start = ContinuousClock.now
+    private var horizon = Timestamp.epoch
+    /// Set if raw events were needed from a time of which they have been removed.
+    private(set) var completeFrom: Timestamp?
+
+    init(query: SeriesQuery, storage: AnalyticsStorage, limits: Limits) {
+        (self.query, self.storage, self.limits) = (query, storage, limits)
+    }
+
+    mutating func series() async throws -> [Grid.Series] {
+        let name: EventName?
+        (name, horizon) = try await storage.read { [event = query.event] in
+            (try $0.names.find(event), try $0.events.horizon())
+        }
+        var grid = Grid(timeline: query.timeline, limit: query.seriesLimit)
+        if let name, !query.range.isEmpty {
+            grid = try await filled(grid, with: name)
+            if let keys = grid.betterChoice {
+                grid = try await filled(Grid(timeline: query.timeline, limit: keys.count, chosen: keys), with: name)
+            }
+        }
+        return grid.result(keepingNull: query.breakdown == nil)
+    }
+
+    private mutating func filled(_ empty: Grid, with name: EventName) async throws -> Grid {
+        guard query.measure == .events else { return try await countingInstallations(in: empty, of: name) }
+        let grid = Locked(empty)
+        for piece in pieces(of: name) {
+            if let span = piece.span, try await addRollups(of: name, span: span, in: piece.range, to: grid) { continue }
+            try await forEachSample(of: name, in: piece.range) { key, sample in
+                grid.withLock { $0.add(sample.count, to: key, at: sample.position.at) }
+            }
+        }
+        return grid.current
+    }
+
+    /// The dimensions that the query needs. Each is rolled up alone.
+    private var dimensions: Set<JSON> {
+        Set((query.filter.keys + [query.breakdown].compactMap { $0 }).map(JSON.string))
+    }
+
+    /// The range in parts, each with the coarsest rollup that fits it; nil where none does.
+    private func pieces(of name: EventName) -> [(range: Range<Timestamp>, span: Span?)] {
+        let (from, to) = (query.range.lowerBound, query.range.upperBound)
+        guard query.step != .minute, dimensions.count <= 1, dimensions.isSubset(of: name.dimensions) else {
+            return [(query.range, nil)]
+        }
+        // Where the raw events are gone, the nearest answer is that for the whole quarter hour.
+        let first = from < horizon ? Span.quarterHour.roundingDown(from) : Span.quarterHour.roundingUp(from)
+        let last = to <= horizon ? Span.quarterHour.roundingUp(to) : Span.quarterHour.roundingDown(to)
+        guard first < last else { return [(query.range, nil)] }
+        let days = (Span.day.period(of: first)...Span.day.period(of: last)).map { day in
+            let whole = Span.day.start(of: day)..<Span.day.start(of: day + 1)
+            let part = whole.clamped(to: first..<last)
+            let positions = [whole.lowerBound, whole.upperBound - .milliseconds(1)].map(query.timeline.position)
+            return (range: part, span: part == whole && positions[0] == positions[1] ? Span.day : .quarterHour)
+        }
+        return ([(min(from, first)..<first, nil)] + days + [(last..<max(to, last), nil)]).filter { !$0.range.isEmpty }
+    }
+
+    /// Returns false, and adds nothing, if the value that the query wants may be hidden in `(other)`.
+    private func addRollups(of name: EventName, span: Span, in range: Range<Timestamp>, to grid: Locked<Grid>)
+        async throws -> Bool
+    {
+        try checkTime()
+        return try await storage.read { [query] tables in
+            func add(_ dimension: String?, _ visit: (inout Grid, Timestamp, JSON, Int) -> Void) throws {
+                try grid.withLock { grid in
+                    try tables.rollups.forEachCount(event: name.id, dimension: dimension, span: span, in: range) {
+                        visit(&grid, $0, .string($1), $2)
+                    }
+                }
+            }
+            if let (dimension, wanted) = query.filter.first {
+                let day = Span.day.period(of: range.lowerBound)
+                guard try !tables.rollups.mayHide(wanted.string ?? "", dimension: dimension, event: name.id, day: day)
+                else { return false }
+                let key = query.breakdown == nil ? .null : wanted
+                try add(dimension) { grid, time, value, count in
+                    if value == wanted { grid.add(count, to: key, at: time) }
+                }
+                return true
+            }
+            try add(nil) { grid, time, _, count in grid.add(count, to: .null, at: time) }
+            guard let breakdown = query.breakdown else { return true }
+            try add(breakdown) { grid, time, value, count in
+                grid.add(count, to: value, at: time)
+                grid.add(-count, to: .null, at: time)  // What is left there lacks the dimension.
+            }
+            return true
+        }
+    }
+
+    /// If there are too many to remember, they are counted a share at a time, since the shares' counts add up.
+    private mutating func countingInstallations(in empty: Grid, of name: EventName, shares: Int64 = 1) async throws
+        -> Grid
+    {
+        struct Visit: Hashable {
+            let visitor: Int64
+            let row: Int
+        }
+        struct TooMany: Error {}
+        var grid = empty
+        do {
+            for share in 0..<shares {
+                var lastPositions: [Visit: Int] = [:]
+                try await forEachSample(of: name, in: query.range) { [query, mostRemembered] key, sample in
+                    guard let visitor = sample.visitor, visitor % shares == share else { return }
+                    let (row, position) = (
+                        grid.row(of: key, volume: 1), query.timeline.position(of: sample.position.at)
+                    )
+                    let last = lastPositions.updateValue(position, forKey: Visit(visitor: visitor, row: row))
+                    grid.add(
+                        row: row, position: position, toPoint: last == position ? 0 : 1, toTotal: last == nil ? 1 : 0)
+                    guard lastPositions.count <= mostRemembered else { throw TooMany() }
+                }
+            }
+            return grid
+        } catch is TooMany {
+            return try await countingInstallations(in: empty, of: name, shares: shares * 4)
+        }
+    }
+
+    /// The raw events that pass the filter, oldest first, each with the key of its series.
+    private mutating func forEachSample(
+        of name: EventName, in range: Range<Timestamp>, _ visit: (JSON, EventSample) throws -> Void
+    ) async throws {
+        if range.lowerBound < horizon { completeFrom = horizon }
+        var next: EventPosition? = EventPosition(before: range.lowerBound)
+        while let position = next {
+            try checkTime()
+            let page = try await storage.read {
+                try $0.events.samples(name: name.id, after: position, before: range.upperBound, limit: Self.pageSize)
+            }
+            for sample in page where query.filter.allSatisfy({ sample.dimensions[$0.key] == $0.value }) {
+                try visit(query.breakdown.flatMap { sample.dimensions[$0] } ?? .null, sample)
+            }
+            next = page.count == Self.pageSize ? page.last?.position : nil
+        }
+    }
+
+    private func checkTime() throws(ParseError) {
+        guard ContinuousClock.now - start > .seconds(limits.querySeconds) else { return }
+        throw .pastLimit("The report's time in seconds", limits.querySeconds, "querySeconds")
+    }
+}

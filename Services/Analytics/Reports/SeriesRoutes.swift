@@ -1,0 +1,95 @@
+import HTTP
+import ParseModel
+import Platform
+import ServiceKit
+import Storage
+
+/// Series, and the views that save their queries.
+struct SeriesRoutes {
+    /// Each holds memory while it runs.
+    private static let mostAtOnce = 16
+    private static let longestName = 256
+    private static let largestView = 16 << 10
+
+    private let storage: AnalyticsStorage
+    private let limits: Limits
+    private let underWay = Locked(0)
+
+    init(storage: AnalyticsStorage, limits: Limits) { (self.storage, self.limits) = (storage, limits) }
+
+    var routes: [Route] {
+        [
+            Route("GET", "analytics/series", .master, respond: series),
+            Route("GET", "analytics/views", .master) { _ in
+                Response(["results": .array(try await storage.read { try $0.views.all() }.map(\.json))])
+            },
+            Route("GET", "analytics/views/:name", .master) { Response(try await view(named: $0.id).json) },
+            Route("PUT", "analytics/views/:name", .master, respond: save),
+            Route("DELETE", "analytics/views/:name", .master) { request in
+                guard try await storage.write({ try $0.views.delete(request.id) }) else {
+                    throw Self.noView(request.id)
+                }
+                return Response([:])
+            },
+        ]
+    }
+
+    private func series(_ request: ParseRequest) async throws -> Response {
+        defer { underWay.withLock { $0 -= 1 } }
+        guard underWay.withLock({ exchange(&$0, with: $0 + 1) }) < Self.mostAtOnce else {
+            throw ParseError(.tryLater, "Too many reports are under way. Try again shortly.")
+        }
+        var parameters = request.reportParameters
+        if let name = try parameters.text("view") { parameters = try await view(named: name).query.merging(parameters) }
+        // The caller's thread serves other connections, and a long timeline takes a while to make.
+        await Task.yield()
+        let query = try SeriesQuery(parameters, now: .now, limits: limits)
+        var report = SeriesReport(query: query, storage: storage, limits: limits)
+        let series = try await report.series()
+        return Response(status: 200, body: Self.body(series, of: query, completeFrom: report.completeFrom))
+    }
+
+    /// Written piece by piece, since as one JSON value the points would take ten times their size.
+    private static func body(_ series: [Grid.Series], of query: SeriesQuery, completeFrom: Timestamp?) -> [UInt8] {
+        var head: JSONObject = ["from": .string(query.range.lowerBound.iso), "to": .string(query.range.upperBound.iso)]
+        head["completeFrom"] = completeFrom.map { .string($0.iso) }
+        let times = query.timeline.starts.map(\.iso)
+        let entries = series.map { series in
+            let points = zip(times, series.points).map { #"["\#($0)",\#($1)]"# }.joined(separator: ",")
+            return #"{"key":\#(series.key),"total":\#(series.total),"points":[\#(points)]}"#
+        }
+        return JSON.object(head).bytes.dropLast() + #","series":[\#(entries.joined(separator: ","))]}"#.utf8
+    }
+
+    private func view(named name: String) async throws -> SavedView {
+        guard let view = try await storage.read({ try $0.views.find(name) }) else { throw Self.noView(name) }
+        return view
+    }
+
+    private func save(_ request: ParseRequest) async throws -> Response {
+        let query = request.reportParameters.filter { SeriesQuery.parameterNames.contains($0.key) }
+        _ = try SeriesQuery(query, now: .now, limits: limits)
+        guard request.id.utf8.count <= Self.longestName, JSON.object(query).bytes.count <= Self.largestView else {
+            throw ParseError(
+                .pastLimit,
+                "A view's name is limited to \(Self.longestName) bytes, and its query to \(Self.largestView).")
+        }
+        let view = try await storage.write { tables in
+            guard try tables.views.find(request.id) != nil || tables.views.count() < limits.savedViews else {
+                throw ParseError.pastLimit("The number of saved views", limits.savedViews, "savedViews")
+            }
+            return try tables.views.save(query, as: request.id)
+        }
+        return Response(view.json)
+    }
+
+    private static func noView(_ name: String) -> ParseError {
+        ParseError(.objectNotFound, "The view \(name.quoted) does not exist.")
+    }
+}
+
+extension SavedView {
+    fileprivate var json: JSON {
+        .object((["name": .string(name)] as JSONObject).merging(query).merging(["updatedAt": .string(updatedAt.iso)]))
+    }
+}

@@ -1,0 +1,67 @@
+import HTTP
+import ParseModel
+import ServiceKit
+import Storage
+import TimeZones
+
+/// Actives and retention: distinct installations by UTC day, read from counts that are kept as events come.
+struct VisitorRoutes {
+    private static let defaultDays = 30
+
+    let storage: AnalyticsStorage
+    let limits: Limits
+
+    var routes: [Route] {
+        [
+            Route("GET", "analytics/active", .master, respond: active),
+            Route("GET", "analytics/retention", .master, respond: retention),
+        ]
+    }
+
+    private func active(_ request: ParseRequest) async throws -> Response {
+        let days = try days(request.reportParameters, pointsEach: ActiveDays.windows.count)
+        let counts = try await storage.read { try $0.visitors.activeCounts(days: days) }
+        let results = days.map { day in
+            let actives = zip(["daily", "weekly", "monthly"], ActiveDays.windows).map {
+                ($0, JSON(counts[day]?[$1] ?? 0))
+            }
+            return JSON.object(JSONObject([("day", JSON(day: day))] + actives))
+        }
+        return Response(["results": .array(results)])
+    }
+
+    /// `returned` ends with today, which is still under way.
+    private func retention(_ request: ParseRequest) async throws -> Response {
+        let parameters = request.reportParameters
+        let length = min(try parameters.count("days") ?? .max, ActiveDays.mostDaysLater)
+        let (days, today) = (try days(parameters, pointsEach: length + 1), Span.day.period(of: .now))
+        let counts = try await storage.read { try $0.visitors.cohortCounts(days: days) }
+        let results = days.map { day -> JSON in
+            let returned = stride(from: 1, through: min(length, today - day), by: 1).map { JSON(counts[day]?[$0] ?? 0) }
+            return ["day": JSON(day: day), "size": JSON(counts[day]?[0] ?? 0), "returned": .array(returned)]
+        }
+        return Response(["results": .array(results)])
+    }
+
+    /// The days that `from` and `to` touch.
+    private func days(_ parameters: JSONObject, pointsEach: Int) throws(ParseError) -> Range<Int> {
+        guard ["UTC", "GMT", "Etc/UTC"].contains(try parameters.text("tz") ?? "UTC") else {
+            throw ParseError(
+                .invalidQuery,
+                "Actives and retention go by UTC days. For another zone, ask for a series with measure=installations.")
+        }
+        let last = min(try parameters.count("last") ?? Self.defaultDays, limits.seriesPoints)
+        let range = try parameters.range(in: .utc, defaultEnd: .now + .milliseconds(1)) {
+            Span.day.roundingUp($0) - .seconds(86_400) * last
+        }
+        let days = Span.day.period(of: range.lowerBound)..<Span.day.period(of: Span.day.roundingUp(range.upperBound))
+        guard days.count * pointsEach <= limits.seriesPoints else {
+            throw .pastLimit("The number of points", limits.seriesPoints, "seriesPoints")
+        }
+        return days
+    }
+}
+
+extension JSON {
+    init(day: Int) { self = .string(Span.day.start(of: day).isoDay) }
+}

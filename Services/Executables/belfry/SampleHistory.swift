@@ -1,0 +1,51 @@
+import ParseModel
+import Storage
+
+/// Some weeks of made-up events, so that the reports have something to show. Each has the dimension `sample`.
+enum SampleHistory {
+    private static let days = 45
+    private static let installations = 400
+    private static let screens = ["home", "home", "home", "scores", "scores", "news", "settings"]
+    private static let plans = ["monthly", "monthly", "yearly"]
+
+    /// Does nothing if an app's events are there already.
+    static func record(through client: APIClient) async throws {
+        let known = try await client.call("/analytics/events").json["results"]?.array ?? []
+        guard known.allSatisfy({ $0["name"]?.string.flatMap(Event.BuiltIn.init) != nil }) else { return }
+        let now = Timestamp.now
+        let events = (0..<installations).flatMap { history(ofInstallation: $0, until: now) }
+        for start in stride(from: 0, to: events.count, by: 5000) {
+            _ = try await client.call("/events", body: ["events": .array(Array(events[start...].prefix(5000)))])
+        }
+    }
+
+    /// Interest fades after the first day, and the app is used most in the evening.
+    private static func history(ofInstallation number: Int, until now: Timestamp) -> [JSON] {
+        let (today, age) = (Span.day.period(of: now), number % days)
+        let visits = (0...age).filter { $0 == 0 || Double.random(in: 0...1) < 0.15 + 0.4 / Double($0) }.map { later in
+            let hour = max(Double.random(in: 0..<24), .random(in: 0..<24))
+            return Span.day.start(of: today - age + later) + .seconds(hour * 3600)
+        }
+        return visits.filter { $0 < now }.flatMap { time -> [JSON] in
+            let common: JSONObject = [
+                "sample": "true", Event.deviceTypeDimension: number % 7 < 4 ? "ios" : "android",
+                Event.appVersionDimension: now - time < .seconds(86_400) * (4 + number % 14) ? "1.1" : "1.0",
+            ]
+            return actions().enumerated().map { position, action in
+                [
+                    "name": .string(action.name), "at": .string(time.iso), "installationId": "sample-\(number)",
+                    "dimensions": .object(action.dimensions.merging(common)),
+                    "id": "sample \(number) \(time) \(position)",
+                ]
+            }
+        }
+    }
+
+    private static func actions() -> [(name: String, dimensions: JSONObject)] {
+        let views = screens.shuffled().prefix(.random(in: 0...3)).map {
+            ("ScreenViewed", ["screen": .string($0)] as JSONObject)
+        }
+        let purchases = plans.shuffled().prefix(Int.random(in: 0..<20) == 0 ? 1 : 0)
+        return [("AppOpened", [:])] + views + purchases.map { ("Subscribed", ["plan": .string($0)]) }
+    }
+}
