@@ -44,7 +44,9 @@ extension Service {
         let others: [Worker] = [
             Planner(context: context).run, Retention(storage: storage, period: settings.retention).run, schemas.worker,
         ]
-        return Service(routes: Array(routes.joined()), workers: dispatchers + others, features: pushFeatures)
+        let bridge = AnalyticsBridge(stores: stores, limits: settings.limits)
+        return Service(
+            routes: Array(routes.joined()), workers: dispatchers + others + bridge.workers, features: pushFeatures)
     }
 
     private static let pushFeatures: JSONObject = [

@@ -74,6 +74,17 @@ extension Migration {
                     last_key BIGINT NOT NULL, campaign BIGINT NOT NULL,
                     PRIMARY KEY (scale, first_key, chunk)) \(sql.keyOnlyTable)
                 """,
+                // What a device reports when it opens the push. `arm` is 0 outside an experiment.
+                """
+                CREATE TABLE push_hash (
+                    campaign BIGINT NOT NULL, hash \(sql.bytes) NOT NULL, arm BIGINT NOT NULL, translation BIGINT NOT NULL,
+                    PRIMARY KEY (campaign, hash, arm, translation)) \(sql.keyOnlyTable)
+                """,
+                """
+                CREATE TABLE count_outbox (
+                    id \(sql.serialKey), event \(sql.bytes) NOT NULL, push \(sql.bytes) NOT NULL,
+                    device_type BIGINT NOT NULL, arm BIGINT NOT NULL, at BIGINT NOT NULL, count BIGINT NOT NULL)
+                """,
                 """
                 CREATE TABLE feed (
                     campaign BIGINT NOT NULL, gateway BIGINT NOT NULL, priority BIGINT NOT NULL, due_at BIGINT,

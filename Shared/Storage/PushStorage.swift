@@ -41,6 +41,8 @@ package struct PushTables {
     package var requestIds: RequestIdStore { RequestIdStore(connection: connection) }
     package var campaigns: CampaignStore { CampaignStore(connection: connection) }
     package var chunks: ChunkStore { ChunkStore(connection: connection) }
+    package var pushHashes: PushHashStore { PushHashStore(connection: connection) }
+    package var countOutbox: CountOutbox { CountOutbox(connection: connection) }
     package var feeds: FeedStore { FeedStore(connection: connection) }
 
     package func objects(_ parseClass: ParseClass) -> ObjectStore { ObjectStore(parseClass: parseClass, tables: self) }

@@ -15,3 +15,10 @@ import Testing
     #expect(try [Slot](packed: slots.packed) == slots)
     #expect(throws: StorageError.self) { try [Slot](packed: Array(slots.packed.dropLast())) }
 }
+
+@Test(arguments: [ExperimentState.Launch.awaited, .made(.b, pushId: "launch"), .cancelled(cause: "Superseded")])
+func anExperimentComesBackAsItWasStored(launch: ExperimentState.Launch) {
+    var state = ExperimentState()
+    (state.split.tested, state.split.held, state.split.leads, state.launch) = (20, 80, [1, -1], launch)
+    #expect(ExperimentState(storedForm: state.storedForm) == state)
+}

@@ -11,6 +11,7 @@ struct Draft: Sendable {
     /// The `where`; for a follow-up or a launch, that of the earlier push.
     let constraints: JSON
     let parsedConstraints: Where
+    private let hashes: [Wording: Set<String>]
     /// The key of the campaign that this one follows up or launches.
     private(set) var earlierCampaign: Int64?
 
@@ -23,6 +24,7 @@ struct Draft: Sendable {
         (self.body, createdAt) = (body, .now)
         request = try PushRequest(body, createdAt: createdAt, limits: context.limits)
         try context.gateways.check(request)
+        hashes = request.hashes(pushId: objectId)
         switch request.audience {
         case .constraints(let object):
             constraints = .object(object)
@@ -68,6 +70,7 @@ struct Draft: Sendable {
         try tables.campaigns.insert(
             campaign, request: CampaignRequest(objectId: status.objectId, createdAt: createdAt, body: body),
             supersedeKey: request.supersedeKey)
+        try tables.pushHashes.insert(hashes, campaign: key)
         return status.objectId
     }
 
@@ -96,7 +99,8 @@ struct Draft: Sendable {
 extension PushTables {
     func status(ofEarlierPush pushId: String) throws -> StoredObject {
         guard let status = try objects(.pushStatus).find(objectId: pushId) else {
-            throw ParseError.invalidPush("The earlier push \(pushId.quoted) does not exist.")
+            throw ParseError.invalidPush(
+                "The push \(pushId.quoted), which follow_up or a launch needs, does not exist.")
         }
         return status
     }

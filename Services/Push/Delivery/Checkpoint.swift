@@ -27,6 +27,10 @@ struct Checkpoint: Sendable {
         }
         chunk.leasedUntil = isLast ? nil : now + Shipment.lease
         try tables.chunks.save(chunk)
+        let sent = verdicts.filter { $0.verdict == .accepted }.map {
+            (chunk.slots[consignment.letters[$0.letter].slot], now)
+        }
+        try tables.countOutbox.add(.pushSent, push: consignment.brief.objectId, for: sent)
 
         var feeds = try tables.feeds.find(campaign: campaign.key)
         for index in feeds.indices where feeds[index].gateway == gateway {

@@ -26,6 +26,7 @@ struct RetryPolicy: Sendable {
             }
             retry(reason, after: wait)
         }
+        if !verdict.mayHaveArrived { slot.handedOverAt = nil }
         switch verdict {
         case .accepted:
             slot.settle(.sent, reason: nil, at: now)

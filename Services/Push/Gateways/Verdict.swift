@@ -37,6 +37,14 @@ enum Verdict: Error, Equatable, Sendable {
         }
     }
 
+    /// Whether the device may have got the push. It may when only the answer was lost.
+    var mayHaveArrived: Bool {
+        switch self {
+        case .accepted, .troubled, .interrupted: true
+        case .tokenDead, .rejected, .notForCredential, .unavailable, .overQuota, .refused, .withdrawn: false
+        }
+    }
+
     /// A gateway's word for a fault, if it is one; otherwise the status.
     static func reason(_ word: String?, status: Int) -> String {
         guard let word, (1...64).contains(word.utf8.count),

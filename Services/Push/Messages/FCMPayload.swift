@@ -52,7 +52,8 @@ struct FCMPayload: Sendable {
             data["alert"] = alert["body"]
             data["title"] = data["title"] ?? alert["title"]
         }
-        data["push_hash"] = data["push_hash"] ?? .string(pushId)  // The SDK reports an open only if it finds one.
+        // The SDK reports an open only if it finds one.
+        data["push_hash"] = data["push_hash"]?.nonNull ?? .string(pushId)
         return ["push_id": .string(pushId), "time": .string(sendTime.iso), "data": .string(JSON.object(data).text)]
     }
 }

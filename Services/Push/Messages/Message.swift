@@ -55,6 +55,9 @@ struct Message: Sendable {
         translations.firstIndex { $0.locale.map { locale?.utf8.starts(with: $0.utf8) == true } ?? true } ?? 0
     }
 
+    /// What a slot stores for the translation at `index`. The plain text is 0, which takes no room.
+    func translationNumber(at index: Int) -> Int { (index + 1) % translations.count }
+
     private static func object(_ key: String, in request: JSONObject) throws(ParseError) -> JSONObject? {
         guard let value = request[key]?.nonNull else { return nil }
         guard let object = value.object else { throw .invalidPush("\(key) must be an object.") }

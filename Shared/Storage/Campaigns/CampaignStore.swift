@@ -103,6 +103,10 @@ package struct CampaignStore {
         }
     }
 
+    package func objectId(key: Int64) throws -> String? {
+        try connection.row("SELECT object_id FROM campaign_request WHERE campaign = \(key)") { $0.text(0) }
+    }
+
     /// Returns false, and changes nothing, if the audience has been fixed already.
     package func fix(_ audience: FixedAudience, key: Int64) throws -> Bool {
         try connection.execute(
@@ -113,6 +117,7 @@ package struct CampaignStore {
     /// Its chunks must be gone first.
     package func delete(key: Int64) throws {
         try connection.execute("DELETE FROM feed WHERE campaign = \(key)")
+        try connection.execute("DELETE FROM push_hash WHERE campaign = \(key)")
         try connection.execute("DELETE FROM campaign_request WHERE campaign = \(key)")
         try connection.execute("DELETE FROM campaign WHERE id = \(key)")
     }

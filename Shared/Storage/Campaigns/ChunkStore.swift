@@ -17,6 +17,15 @@ package struct Chunk: Sendable {
     package var slots: [Slot]
 }
 
+/// Where a slot is stored. That never changes.
+package struct SlotPlace: Hashable, Sendable {
+    package let campaign: Int64
+    package let chunk: Int64
+    package let index: Int
+}
+
+package typealias PlacedSlot = (slot: Slot, place: SlotPlace)
+
 package struct ChunkStore {
     /// Up to this many devices are listed one by one. A user's two phones may have keys that lie far apart, and a
     /// range over them would turn up in the look-up of every device in between.
@@ -85,11 +94,23 @@ package struct ChunkStore {
         -> [(campaign: Int64, slot: Slot)]
     {
         var found: [(campaign: Int64, slot: Slot)] = []
-        for candidate in try chunks(around: key, campaigns: campaigns).sorted(by: >) where found.count < limit {
+        let inRange: SQL = "campaign BETWEEN \(campaigns.lowerBound) AND \(campaigns.upperBound)"
+        for candidate in try chunks(around: key, where: inRange).sorted(by: >) where found.count < limit {
             let slot = try find(id: candidate.chunk)?.slots.first { $0.installation == key }
             if let slot { found.append((candidate.campaign, slot)) }
         }
         return found
+    }
+
+    /// A device's slots in the latest campaigns that have `hash`. At most `mostChunks` are unpacked to find them.
+    package func slots(installation key: Int64, withHash hash: String, mostChunks: Int) throws -> [PlacedSlot] {
+        let hasHash: SQL =
+            "EXISTS (SELECT 1 FROM push_hash WHERE push_hash.campaign = chunk_range.campaign AND hash = \(hash))"
+        return try chunks(around: key, where: hasHash).sorted(by: >).prefix(mostChunks).compactMap { campaign, id in
+            guard let slots = try find(id: id)?.slots, let index = slots.firstIndex(where: { $0.installation == key })
+            else { return nil }
+            return (slots[index], SlotPlace(campaign: campaign, chunk: id, index: index))
+        }
     }
 
     package func delete(_ chunk: Chunk) throws {
@@ -101,13 +122,13 @@ package struct ChunkStore {
         }
     }
 
-    private func chunks(around key: Int64, campaigns: ClosedRange<Int64>) throws -> [(campaign: Int64, chunk: Int64)] {
+    private func chunks(around key: Int64, where condition: SQL) throws -> [(campaign: Int64, chunk: Int64)] {
         let largestScale = Int(try connection.integer("SELECT max(scale) FROM chunk_range") ?? 0)
         return try (0...largestScale).flatMap { scale in
             let sql: SQL = """
                 SELECT campaign, chunk FROM chunk_range
                 WHERE scale = \(scale) AND first_key > \(key - 1 << (scale * Self.scaleBits)) AND first_key <= \(key)
-                AND last_key >= \(key) AND campaign BETWEEN \(campaigns.lowerBound) AND \(campaigns.upperBound)
+                AND last_key >= \(key) AND \(condition)
                 """
             return try connection.rows(sql) { ($0.int64(0), $0.int64(1)) }
         }

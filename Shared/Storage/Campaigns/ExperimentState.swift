@@ -14,7 +14,7 @@ package enum Arm: Int, CaseIterable, Sendable {
 }
 
 /// How an experiment's audience has been divided so far.
-package struct Split: Sendable {
+package struct Split: Equatable, Sendable {
     package var tested = 0
     package var held = 0
     /// For each gateway, how many more devices arm A has than arm B.
@@ -24,7 +24,7 @@ package struct Split: Sendable {
 }
 
 /// What an experiment keeps beyond a plain campaign's state.
-package struct ExperimentState: Sendable {
+package struct ExperimentState: Equatable, Sendable {
     package enum Launch: Equatable, Sendable {
         case awaited
         /// The launch is a push of its own.

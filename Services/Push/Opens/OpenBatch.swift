@@ -1,0 +1,65 @@
+import ParseModel
+import Storage
+
+/// A page of open reports, matched to slots. Matching only reads, so a report that names no push costs no write.
+struct OpenBatch: Sendable {
+    /// Any phone can send a report, so this bounds the work for one.
+    private static let mostChunksForAReport = 64
+
+    /// The slots to credit, each with the time of its first open.
+    private(set) var credits: [SlotPlace: Timestamp] = [:]
+    /// The reports that are of no more use once the credits are stored.
+    private(set) var settledReports: [Int64] = []
+
+    init(_ reports: [OpenReport], in tables: PushTables) throws {
+        var awaited: Set<SlotPlace> = []
+        for report in reports {
+            let candidates = try Self.candidates(for: report, in: tables)
+            let attribution = Attribution(openedAt: report.at, receivedAt: report.receivedAt, now: tables.now)
+            switch attribution.decide(among: candidates.map(\.slot)) {
+            case .credit(let index):
+                let place = candidates[index].place
+                credits[place] = min(credits[place] ?? report.at, report.at)
+            case .wait(let index):
+                // One report for a slot is kept, so that repeats cannot pile up.
+                if awaited.insert(candidates[index].place).inserted { continue }
+            case .drop:
+                break
+            }
+            settledReports.append(report.id)
+        }
+    }
+
+    /// A slot counts once, so doing this again after a crash changes nothing.
+    func credit(in tables: PushTables) throws {
+        for (key, opens) in Dictionary(grouping: credits, by: \.key.campaign) {
+            guard var campaign = try tables.campaigns.find(key: key),
+                let pushId = try tables.campaigns.objectId(key: key)
+            else { continue }
+            let opened = try Dictionary(grouping: opens, by: \.key.chunk).flatMap { id, opens in
+                try mark(opens.map { ($0.key.index, $0.value) }, inChunk: id, of: tables.chunks)
+            }
+            for (slot, _) in opened { campaign.tally.recordOpen(of: slot) }
+            campaign.updatedAt = tables.now
+            try tables.campaigns.save(campaign)
+            try tables.countOutbox.add(.pushOpened, push: pushId, for: opened)
+        }
+    }
+
+    /// Returns the slots that had not been opened before.
+    private func mark(_ opens: [(index: Int, at: Timestamp)], inChunk id: Int64, of chunks: ChunkStore) throws
+        -> [(slot: Slot, at: Timestamp)]
+    {
+        guard var chunk = try chunks.find(id: id) else { return [] }
+        let firstOpens = opens.filter { !chunk.slots[$0.index].isOpened }
+        for (index, _) in firstOpens { chunk.slots[index].isOpened = true }
+        try chunks.save(chunk)
+        return firstOpens.map { (chunk.slots[$0.index], $0.at) }
+    }
+
+    private static func candidates(for report: OpenReport, in tables: PushTables) throws -> [PlacedSlot] {
+        guard let key = try tables.installations.find(installationId: report.installationId)?.key else { return [] }
+        return try tables.chunks.slots(installation: key, withHash: report.pushHash, mostChunks: mostChunksForAReport)
+            .filter { try tables.pushHashes.isHash(report.pushHash, of: $0.slot, campaign: $0.place.campaign) }
+    }
+}

@@ -1,0 +1,52 @@
+import Cryptography
+import ParseModel
+import Storage
+
+/// The `push_hash` that the SDKs send with `AppOpened`.
+enum PushHash {
+    /// The Apple SDK hashes `aps.alert` as it arrives. An object counts as its sorted keys, each followed by its value.
+    static func ofApple(payload: JSON?) -> String? {
+        guard let alert = payload?["aps"]?["alert"]?.nonNull else { return nil }
+        let flattened = alert.object?.sorted { $0.key.sortsByBytes(before: $1.key) }.map { key, value in
+            key + (value.array ?? [value]).map(describe).joined()
+        }
+        return Digest.md5(Array((flattened?.joined() ?? describe(alert)).utf8)).hex
+    }
+
+    /// The Android SDK sends back what it finds in the JSON text `data` of the message's data.
+    static func ofAndroid(message: JSONObject) -> String? {
+        guard let text = (message["android"]?["data"] ?? message["data"])?["data"]?.string else { return nil }
+        return (try? JSON(parsing: text))?["push_hash"]?.nonNull.map { $0.string ?? $0.text }
+    }
+
+    /// As Objective-C prints it.
+    private static func describe(_ value: JSON) -> String {
+        switch value {
+        case .string(let text): text
+        case .bool(let isTrue): isTrue ? "1" : "0"
+        case .null: "<null>"
+        default: value.text
+        }
+    }
+}
+
+extension PushRequest {
+    /// The hashes of all that it can deliver: through APNs, and through FCM to either platform.
+    func hashes(pushId: String) -> [Wording: Set<String>] {
+        var hashes: [Wording: Set<String>] = [:]
+        for arm in arms {
+            let message = variant(arm).message
+            let fcm = FCMPayload(message: message, pushId: pushId, sendTime: .epoch, expiry: nil, now: .epoch)
+            for (index, translation) in message.translations.enumerated() {
+                let delivered = [
+                    PushHash.ofApple(payload: .object(message.apnsPayload(translation, badge: nil))),
+                    PushHash.ofApple(payload: fcm.forApple(translation, badge: nil)["apns"]?["payload"]),
+                    PushHash.ofAndroid(message: fcm.forAndroid(translation)),
+                ]
+                hashes[Wording(arm: arm, translation: message.translationNumber(at: index))] = Set(
+                    delivered.compactMap { $0 }.filter { $0.utf8.count <= Limits.identifierBytes })
+            }
+        }
+        return hashes
+    }
+}

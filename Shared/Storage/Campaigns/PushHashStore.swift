@@ -1,0 +1,30 @@
+/// Which of a push's texts a device was sent.
+package struct Wording: Hashable, Sendable {
+    let arm: Arm?
+    let translation: Int
+
+    package init(arm: Arm?, translation: Int) { (self.arm, self.translation) = (arm, translation) }
+}
+
+/// The hashes by which devices name a push when they report that it was opened.
+package struct PushHashStore {
+    let connection: any Connection
+
+    package func insert(_ hashes: [Wording: Set<String>], campaign: Int64) throws {
+        for (wording, hashes) in hashes {
+            for hash in hashes {
+                try connection.execute(
+                    "INSERT INTO push_hash VALUES (\(campaign), \(hash), \(wording.arm?.rawValue ?? 0), \(wording.translation))"
+                )
+            }
+        }
+    }
+
+    package func isHash(_ hash: String, of slot: Slot, campaign: Int64) throws -> Bool {
+        let sql: SQL = """
+            SELECT 1 FROM push_hash WHERE campaign = \(campaign) AND hash = \(hash)
+            AND arm = \(slot.arm?.rawValue ?? 0) AND translation = \(slot.translation)
+            """
+        return try connection.integer(sql) != nil
+    }
+}
