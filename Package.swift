@@ -14,7 +14,7 @@ func executable(_ name: String, _ dependencies: [Target.Dependency]) -> Target {
 }
 
 func tests(_ folder: String, _ dependencies: [Target.Dependency]) -> Target {
-    .testTarget(name: "\(folder)Tests", dependencies: dependencies, path: "Tests/\(folder)")
+    .testTarget(name: "\(folder)Tests", dependencies: dependencies + ["TestSupport"], path: "Tests/\(folder)")
 }
 
 // A target must list every module whose types it uses. SwiftPM lets it use others too, but does not rebuild it
@@ -59,6 +59,8 @@ let package = Package(
         executable("belfry-config", shared + ["Config", "FrontDoor"]),
         executable("belfry-push", shared + ["FrontDoor", "Push"]),
 
+        .target(name: "TestSupport", path: "Tests/Support"),
+        tests("Analytics", shared + ["Analytics", "TimeZones"]),
         tests("Config", shared + ["Config"]),
         tests("EndToEnd", ["ParseModel", "Platform"]),
         tests("HTTP", ["HTTP", "ParseModel", "Platform"]),

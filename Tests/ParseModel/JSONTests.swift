@@ -1,10 +1,11 @@
 import ParseModel
+import TestSupport
 import Testing
 
 struct JSONTests {
     @Test(arguments: 1...4 as ClosedRange<UInt64>)
     func whatIsWrittenReadsBackTheSame(seed: UInt64) throws {
-        var random = SeededRandom(state: seed)
+        var random = SeededRandom(seed: seed)
         for _ in 0..<200 {
             let value = randomValue(depth: 3, using: &random)
             let copy = try JSON(parsing: value.bytes)
@@ -13,7 +14,7 @@ struct JSONTests {
     }
 
     @Test func damagedTextIsRefusedOrReadsAsAValueThatCanBeWritten() throws {
-        var random = SeededRandom(state: 7)
+        var random = SeededRandom(seed: 7)
         for _ in 0..<2000 {
             var bytes = randomValue(depth: 2, using: &random).bytes
             bytes[Int.random(in: bytes.indices, using: &random)] = .random(in: 0...255, using: &random)

@@ -1,9 +1,10 @@
 import ParseModel
+import TestSupport
 import Testing
 
 struct TimestampTests {
     @Test func everyMillisecondSurvivesItsText() {
-        var random = SeededRandom(state: 1)
+        var random = SeededRandom(seed: 1)
         for _ in 0..<2000 {
             let time = Timestamp(milliseconds: .random(in: -62_167_219_200_000...253_402_300_799_999, using: &random))
             #expect(Timestamp(iso: time.iso) == time)

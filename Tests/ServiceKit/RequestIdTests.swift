@@ -1,7 +1,7 @@
-import Foundation
 import HTTP
 import ParseModel
 import Storage
+import TestSupport
 import Testing
 
 @testable import ServiceKit
@@ -9,14 +9,14 @@ import Testing
 struct RequestIdTests {
     @Test(arguments: [(ParseError.Code.tryLater, false), (.internalError, false), (.wrongType, true)])
     func onlyAFailureOfTheServersReleasesTheId(failure: ParseError.Code, staysClaimed: Bool) async throws {
-        let folder = FileManager.default.temporaryDirectory.appendingPathComponent("belfry-test-\(UUID())")
-        defer { try? FileManager.default.removeItem(at: folder) }
-        let (storage, request) = (try await PushStorage(folder: folder.path), try requestWithId())
-        let error = ParseError(failure, "The first try fails.")
-        await #expect(throws: error) { try await storage.perform(request) { { _ in throw error } } }
-        let retry = try? await storage.perform(request) { { _ in Response([:]) } }
-        #expect((retry == nil) == staysClaimed)
-        await storage.close()
+        try await withFolder { folder in
+            let (storage, request) = (try await PushStorage(folder: folder), try requestWithId())
+            let error = ParseError(failure, "The first try fails.")
+            await #expect(throws: error) { try await storage.perform(request) { { _ in throw error } } }
+            let retry = try? await storage.perform(request) { { _ in Response([:]) } }
+            #expect((retry == nil) == staysClaimed)
+            await storage.close()
+        }
     }
 
     private func requestWithId() throws -> ParseRequest {

@@ -1,4 +1,5 @@
 import ParseModel
+import TestSupport
 import Testing
 
 @testable import Storage

@@ -1,13 +1,6 @@
-import Foundation
 import ParseModel
 import Storage
-
-func withFolder(_ test: (String) async throws -> Void) async throws {
-    let folder = FileManager.default.temporaryDirectory.appendingPathComponent("belfry-test-\(UUID())")
-    try FileManager.default.createDirectory(at: folder, withIntermediateDirectories: true)
-    defer { try? FileManager.default.removeItem(at: folder) }
-    try await test(folder.path)
-}
+import TestSupport
 
 func withStorage(in folder: String, _ test: (PushStorage) async throws -> Void) async throws {
     let storage = try await PushStorage(folder: folder)

@@ -1,4 +1,5 @@
 import ParseModel
+import TestSupport
 
 /// Seeded rows and queries that draw on the same few values, so that queries often match.
 struct RandomData: RandomNumberGenerator {
@@ -7,20 +8,14 @@ struct RandomData: RandomNumberGenerator {
         "", "a", "ab", "b", "1", "a\0", "a\0b", "\u{E9}", "e\u{301}", long, long + "1", String(long.prefix(511)),
     ]
 
-    private var state: UInt64
+    private var random: SeededRandom
     private var rowCount = 0
 
-    init(seed: UInt64) { state = seed }
+    init(seed: UInt64) { random = SeededRandom(seed: seed) }
 
-    /// SplitMix64.
-    mutating func next() -> UInt64 {
-        state &+= 0x9E37_79B9_7F4A_7C15
-        let mixed = (state ^ (state >> 30)) &* 0xBF58_476D_1CE4_E5B9
-        let remixed = (mixed ^ (mixed >> 27)) &* 0x94D0_49BB_1331_11EB
-        return remixed ^ (remixed >> 31)
-    }
+    mutating func next() -> UInt64 { random.next() }
 
-    mutating func number(below limit: Int) -> Int { .random(in: 0..<limit, using: &self) }
+    mutating func number(below limit: Int) -> Int { random.number(below: limit) }
 
     mutating func row() -> ParseObject {
         rowCount += 1

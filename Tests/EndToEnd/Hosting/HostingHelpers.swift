@@ -1,4 +1,4 @@
-import Glibc
+import Foundation
 import ParseModel
 import Platform
 import Testing
@@ -32,6 +32,18 @@ final class HeldConnection {
             let all = String(decoding: received, as: UTF8.self)
             try #require(count != 0 || all.contains(text), "The connection ended after: \(all)")
             return all.contains(text)
+        }
+    }
+
+    /// All that comes until the server closes, which the client then does too.
+    func receiveRest() async -> [UInt8] {
+        await withCheckedContinuation { [socket] caller in
+            Thread.detachNewThread {
+                var (rest, buffer) = ([UInt8](), [UInt8](repeating: 0, count: 65_536))
+                while case let count = recv(socket, &buffer, buffer.count, 0), count > 0 { rest += buffer[..<count] }
+                shutdown(socket, Int32(SHUT_RDWR))
+                caller.resume(returning: rest)
+            }
         }
     }
 }

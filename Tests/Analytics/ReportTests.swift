@@ -1,0 +1,39 @@
+import ParseModel
+import Storage
+import TestSupport
+import Testing
+
+@testable import Analytics
+
+@Test(arguments: [
+    ("plain", "plain"), ("a,b", "\"a,b\""), ("say \"hi\"", "\"say \"\"hi\"\"\""), ("a-b=c", "a-b=c"),
+    ("=1+1", "'=1+1"), ("+1", "'+1"), ("-2+3", "'-2+3"), ("@SUM(A1)", "'@SUM(A1)"), ("  =1", "  '=1"), ("＝1", "'＝1"),
+    ("=\u{301}1", "'=\u{301}1"), ("\t=1", "\"'\t'=1\""), ("a;=1", "\"a;'=1\""), ("a\n=1", "\"a\n'=1\""),
+    ("\"=1", "\"\"\"'=1\""),
+])
+func csvCellsAreNeverFormulas(text: String, cell: String) {
+    #expect(String(decoding: CSV.row([text, "x"]), as: UTF8.self) == "\(cell),x\r\n")
+}
+
+@Test func installationsCountedInSharesGiveTheSameSeries() async throws {
+    try await withFolder { folder in
+        let (storage, limits) = (try await AnalyticsStorage(folder: folder), Limits())
+        let start = try #require(Timestamp(iso: "2025-01-01"))
+        let events = (0..<3000).map {
+            Event(
+                name: "Seen", at: start + .seconds(100 * $0), dimensions: ["side": $0 % 2 == 0 ? "left" : "right"],
+                installationId: "device-\($0 % 101)")
+        }
+        try await storage.write { _ = try $0.events.append(events, limits: limits) }
+        let parameters: JSONObject = [
+            "event": "Seen", "from": "2025-01-01", "to": "2025-01-06", "by": "side", "measure": "installations",
+        ]
+        var report = SeriesReport(
+            query: try SeriesQuery(parameters, now: .now, limits: limits), storage: storage, limits: limits)
+        report.mostRemembered = 20
+        let series = try await report.series()
+        #expect(series.map(\.total) == [101, 101])
+        #expect(series.map(\.points) == Array(repeating: [101, 101, 101, 101, 0], count: 2))
+        await storage.close()
+    }
+}

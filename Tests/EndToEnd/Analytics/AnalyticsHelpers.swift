@@ -1,0 +1,49 @@
+import ParseModel
+import Testing
+
+extension Deployment {
+    /// Stores events in bulk, and returns how many were new.
+    @discardableResult
+    func record(_ events: [JSON]) async throws -> Int {
+        let reply = try await master.post("/events", ["events": .array(events)])
+        return try #require(reply["accepted"]?.int, "\(reply)")
+    }
+
+    func series(_ event: String, _ parameters: JSONObject = [:]) async throws -> JSON {
+        let reply = try await master.get("/analytics/series", parameters.merging(["event": .string(event)]))
+        try #require(reply.status == 200, "\(reply)")
+        return reply.json
+    }
+
+    /// Each series' total by its key, with "" for null.
+    func totals(_ event: String, _ parameters: JSONObject = [:]) async throws -> [String: Int] {
+        let all = try await series(event, parameters)["series"]?.array ?? []
+        return Dictionary(uniqueKeysWithValues: all.map { ($0["key"]?.string ?? "", $0["total"]?.int ?? -1) })
+    }
+
+    /// The totals of `GET /analytics/events`, without the built-in events.
+    func eventTotals() async throws -> [String: Int] {
+        let all = try await master.get("/analytics/events")["results"]?.array ?? []
+        return Dictionary(uniqueKeysWithValues: all.map { ($0["name"]?.string ?? "", $0["total"]?.int ?? -1) })
+            .filter { !$0.key.hasPrefix("$") }
+    }
+
+    func exported(_ parameters: JSONObject = [:]) async throws -> [JSON] {
+        let reply = try await master.get("/analytics/export", parameters)
+        try #require(reply.status == 200, "\(reply)")
+        return try reply.body.split(separator: UInt8(ascii: "\n")).map { try JSON(parsing: Array($0)) }
+    }
+}
+
+func daysAgo(_ days: Int) -> Timestamp { .now - .seconds(86_400 * days) }
+
+extension Deployment {
+    /// Looks into the data file, for what no route shows.
+    func rowCount(_ source: String) async throws -> Int? {
+        let script = "import sqlite3, sys; print(sqlite3.connect(sys.argv[1]).execute(sys.argv[2]).fetchone()[0])"
+        let query = try ChildProcess(
+            ["python3", "-c", script, "data/analytics.sqlite", "SELECT count(*) FROM \(source)"], in: workspace.folder)
+        try #require(try await query.waitForExit() == 0, "\(query.errorOutput)")
+        return Int(query.output.trimmed)
+    }
+}

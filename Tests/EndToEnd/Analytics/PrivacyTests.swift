@@ -1,0 +1,92 @@
+import Foundation
+import ParseModel
+import Testing
+
+struct PrivacyTests {
+    private static let person: JSON = ["where": ["user": "ann"]]
+
+    /// Devices 1 and 2 are one person's. Device 9 has events but no row.
+    private func fill(_ belfry: Deployment) async throws -> (objectIds: [String], pushId: String) {
+        let ids = try await belfry.seed(1..<4) { ["user": $0 < 3 ? "ann" : "bob"] }
+        let pushId = try await belfry.push(["where": ["deviceToken": ["$in": [.string(token(1)), .string(token(3))]]]])
+        try await belfry.finish(pushId)
+        let rule: JSON = ["where": ["installationId": "device-2"], "value": true]
+        try await belfry.master.put("/config", ["params": ["beta": false], "rules": ["beta": [rule]]])
+        let senders = Array(repeating: 1, count: 2500) + [2, 3, 9]
+        try await belfry.record(
+            senders.enumerated().map {
+                ["name": "Sailed", "at": .string(daysAgo($0 % 2).iso), "installationId": "device-\($1)"]
+            })
+        return (ids, pushId)
+    }
+
+    @Test func exportGivesAllThatIsHeld() async throws {
+        try await Deployment.run { belfry in
+            let (ids, pushId) = try await fill(belfry)
+            let results = try #require(try await belfry.readOnly.post("/privacy/export", Self.person)["results"]?.array)
+            try #require(results.map { $0["installationId"] } == ["device-1", "device-2"])
+            #expect(results[0]["installation"] == (try await belfry.installation(ids[0])))
+            #expect(results.map { $0["events"]?.array?.count } == [2500, 1])
+            #expect(results.map { $0["activeDays"]?.array?.count } == [2, 1])
+            #expect(results.map { $0["configRules"] } == [[], ["beta"]])
+            expect(
+                results[0]["pushes"]?.array?.first,
+                has: ["pushId": .string(pushId), "outcome": "sent", "data": ["alert": "Hi"]])
+
+            let byId = try await belfry.master.post("/privacy/export", ["installationIds": ["DEVICE-9", "nobody"]])[
+                "results"]?.array
+            #expect(byId?.map { $0["events"]?.array?.count } == [1, 0] && byId?.first?["installation"] == .null)
+        }
+    }
+
+    @Test func erasureLeavesOnlyCounts() async throws {
+        try await Deployment.run { belfry in
+            let (ids, pushId) = try await fill(belfry)
+            let actives = try await belfry.master.get("/analytics/active").json
+            let counts = try await belfry.master.post("/privacy/erase", Self.person).json
+            #expect(counts == ["installations": 2, "events": 2501, "pushes": 1, "configRules": ["beta"]])
+            expect(
+                try await belfry.master.post("/privacy/erase", Self.person).json,
+                has: ["installations": 0, "events": 0])
+            expect(
+                try await belfry.master.post("/privacy/erase", ["installationIds": ["device-9"]]).json,
+                has: ["events": 1])
+
+            #expect(try await belfry.master.get("/installations/\(ids[0])").code == 101)
+            #expect(try await belfry.count() == 1)
+            #expect(try await belfry.exported().map { $0["installationId"] } == ["device-3"])
+            #expect(try await belfry.status(pushId)["query"] == #"{"deviceToken":{"$in":["(erased)","\#(token(3))"]}}"#)
+            #expect(try await belfry.report(pushId)["sent"] == 2)
+            #expect(try await belfry.totals("Sailed") == ["": 2503])
+            #expect(try await belfry.master.get("/analytics/active").json == actives)
+
+            try await belfry.restart()  // A stop empties the write-ahead logs.
+            let folder = "\(belfry.workspace.folder)/data"
+            let files = try FileManager.default.contentsOfDirectory(atPath: folder).map {
+                try Data(contentsOf: URL(fileURLWithPath: "\(folder)/\($0)"))
+            }
+            let held = ["device-1", "device-9", token(1), ids[0], "device-3"].filter { text in
+                files.contains { $0.range(of: Data(text.utf8)) != nil }
+            }
+            #expect(held == ["device-3"])
+        }
+    }
+
+    @Test func aRequestThatCouldMeanEveryoneIsRefused() async throws {
+        try await Deployment.run { belfry in
+            try await belfry.seed(0..<2)
+            let bodies: [JSON] = [
+                [:], ["where": [:]], ["where": "{}"], ["where": []], ["where": ["$or": [[:]]]],
+                ["where": ["$and": [[:]]]],
+                ["installationIds": []], ["installationIds": [1]], ["where": ["badge": 1], "installationIds": ["a"]],
+            ]
+            for body in bodies { #expect(try await belfry.master.post("/privacy/erase", body).code == 102, "\(body)") }
+            let one: JSON = ["installationIds": ["device-0"]]
+            #expect(try await belfry.readOnly.post("/privacy/erase", one).code == 119)
+            for route in ["erase", "export"] {
+                #expect(try await belfry.client.post("/privacy/\(route)", one).status == 403)
+            }
+            #expect(try await belfry.count() == 2)
+        }
+    }
+}

@@ -1,0 +1,141 @@
+import Glibc
+import ParseModel
+import Platform
+import Testing
+
+struct StrainTests {
+    @Test func everyAcknowledgedEventSurvivesAKillOnce() async throws {
+        try await Deployment.run { belfry in
+            let acknowledged = Locked<Set<JSON>>([])
+            for round in 1...3 {
+                try await withThrowingDiscardingTaskGroup { [client = belfry.client] senders in
+                    for sender in 0..<16 {
+                        senders.addTask {
+                            for number in 0... {
+                                let mark = JSON.string("\(round) \(sender) \(number)")
+                                let phone = client.with(["X-Parse-Installation-Id": "device-\(round)-\(sender)"])
+                                guard
+                                    (try? await phone.post("/events/Tick", ["dimensions": ["mark": mark]]))?.status
+                                        == 200
+                                else { return }
+                                acknowledged.withLock { _ = $0.insert(mark) }
+                            }
+                        }
+                    }
+                    try await waitUntil("some load") { acknowledged.withLock(\.count) > 400 * round }
+                    try await belfry.stop(signal: SIGKILL)
+                }
+                try await belfry.start()
+            }
+            let events = try await belfry.exported()
+            let marks = events.compactMap { $0["dimensions"]?["mark"] }
+            #expect(Set(marks).count == marks.count && acknowledged.current.isSubset(of: marks))
+            #expect(try await belfry.eventTotals() == ["Tick": marks.count])
+            #expect(try await belfry.totals("Tick", ["by": "mark"]).values.elementsEqual(marks.map { _ in 1 }))
+            let today = try await belfry.master.get("/analytics/active")["results"]?.array?.last
+            #expect(today?["weekly"] == JSON(Set(events.map { $0["installationId"] }).count))
+        }
+    }
+
+    @Test func namesAndValuesPastTheirLimitsCountAsOther() async throws {
+        let limits: JSON = ["eventNames": 3, "dimensionValues": 5, "eventDimensions": 2]
+        try await Deployment.run(settings: ["limits": limits]) { belfry in
+            for range in [0..<5, 5..<50, 0..<2] {
+                try await belfry.record(
+                    range.map { ["name": "Searched", "dimensions": ["word": "w\($0)", "key\($0)": "x"]] })
+            }
+            try await belfry.record((0..<40).map { ["name": "Name\($0)"] })
+            #expect(try await belfry.eventTotals() == ["Searched": 52, "Name0": 1, "Name1": 1, "(other)": 38])
+            let words = ["w0": 2, "w1": 2, "w2": 1, "w3": 1, "w4": 1, "(other)": 45]
+            #expect(try await belfry.totals("Searched", ["by": "word"]) == words)
+            #expect(
+                try await belfry.totals("Searched", ["by": "word", "limit": 2]) == ["w0": 2, "w1": 2, "(other)": 48])
+
+            // The raw events have lost nothing.
+            #expect(try await belfry.totals("Searched", ["where": ["word": "w40"]]) == ["": 1])
+            #expect(try await belfry.totals("Searched", ["by": "key40"]) == ["x": 1, "": 51])
+            #expect(try await belfry.exported(["event": "Name39"]).map { $0["name"] } == ["Name39"])
+
+            // Each day has its own room.
+            try await belfry.record([
+                ["name": "Searched", "at": .string(daysAgo(2).iso), "dimensions": ["word": "w40"]]
+            ])
+            #expect(try await belfry.totals("Searched", ["by": "word"])["w40"] == 1)
+        }
+    }
+
+    @Test func overloadIsRefusedWithACodeThatPhonesRetry() async throws {
+        try await Deployment.run(settings: ["limits": ["waitingEvents": 10]]) { belfry in
+            let replies = try await withThrowingTaskGroup(of: Reply.self) { group in
+                let events: JSON = [
+                    "events": .array((0..<2000).map { ["name": "Flood", "dimensions": ["n": JSON($0)]] })
+                ]
+                for _ in 0..<12 { group.addTask { try await belfry.master.post("/events", events) } }
+                try await expectPushAndConfigToWork(belfry)
+                return try await group.reduce(into: []) { $0.append($1) }
+            }
+            let refusals = replies.filter { $0.status != 200 }
+            #expect(!refusals.isEmpty && refusals.allSatisfy { $0.status == 503 && $0.code == 100 })
+            #expect(try await belfry.eventTotals() == ["Flood": 2000 * (replies.count - refusals.count)])
+        }
+    }
+
+    @Test func eventsGiveWayWhenTheDiskIsLow() async throws {
+        try await Deployment.run(settings: ["limits": ["diskReserveMegabytes": JSON(1 << 30)]]) { belfry in
+            let reply = try await belfry.client.post("/events/AppOpened")
+            #expect(reply.status == 503 && reply.code == 100 && reply.error.contains("disk"))
+            try await expectPushAndConfigToWork(belfry)
+        }
+    }
+
+    @Test func aFileThatCannotGrowLosesNothingThatWasAcknowledged() async throws {
+        try await Deployment.run { belfry in
+            func limitFileSize(to bytes: String) async throws {
+                let pid = try #require(belfry.process?.pid)
+                let limiter = try ChildProcess(
+                    ["prlimit", "--pid", "\(pid)", "--fsize=\(bytes):"], in: belfry.workspace.folder)
+                try #require(try await limiter.waitForExit() == 0, "\(limiter.errorOutput)")
+            }
+            try await limitFileSize(to: "3000000")
+            let events: JSON = ["events": .array((0..<1000).map { ["name": "Fill", "dimensions": ["n": JSON($0)]] })]
+            var accepted = 0
+            let refusal = try await eventually("the file to fill") {
+                let reply = try await belfry.master.post("/events", events)
+                accepted += reply["accepted"]?.int ?? 0
+                return reply.status == 200 ? nil : reply
+            }
+            #expect(refusal.status == 503 && refusal.code == 100)
+            try await expectPushAndConfigToWork(belfry)
+            try await limitFileSize(to: "unlimited")
+            #expect(try await belfry.client.post("/events/Fill").status == 200)
+            #expect(try await belfry.eventTotals() == ["Fill": accepted + 1])
+            #expect(try await belfry.exported().count == accepted + 1)
+        }
+    }
+
+    @Test func anExportWaitsForASlowClientEvenThroughAStop() async throws {
+        try await Deployment.run { belfry in
+            let padding = JSON.object(
+                JSONObject((0..<8).map { ("d\($0)", .string(String(repeating: "x", count: 250))) }))
+            try await belfry.record((0..<6000).map { ["name": $0 < 5999 ? "Wide" : "Last", "dimensions": padding] })
+            let connection = try HeldConnection(port: belfry.port)
+            let headers = belfry.master.headers.map { "\($0): \($1)\r\n" }.joined()
+            connection.send("GET /parse/analytics/export HTTP/1.1\r\nHost: test\r\n\(headers)\r\n")
+            try await connection.receive("Transfer-Encoding: chunked")
+            async let status = belfry.stop()
+            let rest = await connection.receiveRest()
+            #expect(
+                rest.count > 12_000_000
+                    && String(decoding: rest.suffix(2300), as: UTF8.self).contains(#""name":"Last""#))
+            #expect(rest.suffix(7).elementsEqual("\r\n0\r\n\r\n".utf8))
+            #expect(try await status == 0)
+        }
+    }
+
+    private func expectPushAndConfigToWork(_ belfry: Deployment) async throws {
+        try await belfry.install(device(1))
+        #expect(try await belfry.deliver()["sent"] == 1)
+        #expect(try await belfry.master.put("/config", ["params": ["open": true]]).status == 200)
+        #expect(try await belfry.client.get("/config")["params"] == ["open": true])
+    }
+}
