@@ -15,7 +15,6 @@ from pacing import wait_for
 from processes import running
 from server import Reply
 
-CONNECTIONS = 64
 SECONDS = 5
 # Half the cores make the load, and half serve it, which is also how many loops Belfry runs.
 THREADS = max(1, (os.cpu_count() or 2) // 2)
@@ -28,12 +27,13 @@ class Load:
     headers: dict[str, str]
     lua_script: str
     folder: Path
+    connections: int = 64
 
     def rate(self, port: int) -> float:
         """Requests a second, all of which must succeed."""
         script = self.folder / "load.lua"
         script.write_text(self.lua_script)
-        options = [f"--threads={THREADS}", f"--connections={CONNECTIONS}", f"--duration={SECONDS}s"]
+        options = [f"--threads={THREADS}", f"--connections={self.connections}", f"--duration={SECONDS}s"]
         options += [f"--script={script}", *(f"--header={name}: {value}" for name, value in self.headers.items())]
         command = ["wrk", *options, f"http://127.0.0.1:{port}{self.path}"]
         output = subprocess.run(command, check=True, capture_output=True, text=True).stdout

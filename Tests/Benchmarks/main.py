@@ -9,6 +9,7 @@ from pathlib import Path
 
 import broadcast
 import config_read
+import events
 import match_night
 from figures import Figure, table
 from processes import BUILD_FOLDER
@@ -18,6 +19,8 @@ BENCHMARKS: dict[str, Callable[[Path, int | None], list[Figure]]] = {
     "broadcast": broadcast.run,
     "match-night": match_night.run,
     "config": config_read.run,
+    "events": events.run_ingest,
+    "reports": events.run_reports,
 }
 FEWEST_DEVICES = 1000
 

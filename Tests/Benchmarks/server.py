@@ -30,12 +30,13 @@ class Server:
     port: int
 
     def call(self, method: str, path: str, body: object = None, *, master: bool = False) -> Reply:
-        """Each request has its own connection, so that any thread may make one."""
+        """Each request has its own connection, so that any thread may make one. Bytes go as they are."""
+        payload = body if body is None or isinstance(body, bytes) else json.dumps(body).encode()
         headers = {"X-Parse-Application-Id": APP_ID, "Content-Type": "application/json"}
         if master:
             headers["X-Parse-Master-Key"] = MASTER_KEY
         with closing(http.client.HTTPConnection("127.0.0.1", self.port, timeout=60)) as connection:
-            connection.request(method, MOUNT + path, None if body is None else json.dumps(body).encode(), headers)
+            connection.request(method, MOUNT + path, payload, headers)
             response = connection.getresponse()
             text = response.read().decode()
         if response.status >= 300:

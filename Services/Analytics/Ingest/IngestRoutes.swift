@@ -10,8 +10,11 @@ struct IngestRoutes {
     let settings: AnalyticsSettings
 
     var routes: [Route] {
-        // The Apple SDK leaves a slash in a name as it is.
-        [Route("POST", "events/*name", .anyone, respond: one), Route("POST", "events", .master, respond: many)]
+        // The Apple SDK leaves a slash in a name as it is. As in Parse, the read-only key may send an event.
+        [
+            Route("POST", "events/*name", .anyone, writes: false, respond: one),
+            Route("POST", "events", .master, respond: many),
+        ]
     }
 
     /// A repeat of a request id counts once, and is answered like the first, since an SDK has no use for an error.
@@ -40,6 +43,6 @@ struct IngestRoutes {
     private func reader(for request: ParseRequest) -> EventReader {
         let now = Timestamp.now
         return EventReader(
-            limits: settings.limits, now: now, oldest: request.isMaster ? .epoch : now - settings.retention)
+            limits: settings.limits, now: now, oldest: request.role == .master ? .epoch : now - settings.retention)
     }
 }

@@ -46,6 +46,7 @@ struct Dossier: Sendable {
             ]
             push["reason"] = slot.reason.map(JSON.string)
             push["at"] = isOpen ? nil : .string(slot.time.iso)
+            push["opened"] = .bool(slot.isOpened)
             push["data"] = request.body["data"]
             return .object(push)
         }

@@ -98,7 +98,8 @@ struct IngestTests {
             #expect(tooMany.code == 116 && tooMany.error.contains("limits.bulkEvents"))
             #expect(try await belfry.client.post("/events", events).status == 403)
             #expect(try await belfry.readOnly.post("/events", events).code == 119)
-            #expect(try await belfry.eventTotals() == ["Paid": 4])
+            #expect(try await belfry.readOnly.post("/events/Paid").json == [:])
+            #expect(try await belfry.eventTotals() == ["Paid": 5])
         }
     }
 
