@@ -143,11 +143,12 @@ struct Plan {
     /// A launch group gets chunks of its own, which sending never has to read.
     private static func chunks(of members: [Member]) -> [(gateway: GatewayKind, slots: [Slot])] {
         GatewayKind.allCases.flatMap { gateway in
-            [Slot.State.pending, .held].flatMap { state in
-                let slots = members.compactMap { $0.gateway == gateway && $0.slot.state == state ? $0.slot : nil }
-                return stride(from: 0, to: slots.count, by: chunkSize).map {
-                    (gateway, Array(slots[$0...].prefix(chunkSize)))
-                }
+            var (targeted, held): ([Slot], [Slot]) = ([], [])
+            for member in members where member.gateway == gateway {
+                if member.slot.state == .held { held.append(member.slot) } else { targeted.append(member.slot) }
+            }
+            return [targeted, held].flatMap { slots in
+                stride(from: 0, to: slots.count, by: chunkSize).map { (gateway, Array(slots[$0...].prefix(chunkSize))) }
             }
         }
     }

@@ -1,7 +1,9 @@
 import ParseModel
 
 /// What is sent, and when. A plain push has one, and an experiment one for each arm.
-struct Variant: Sendable {
+///
+/// A class, since it is looked up for every letter, and copying its many parts would cost more.
+final class Variant: Sendable {
     /// The plain push that would send it.
     let body: JSONObject
     let schedule: Schedule

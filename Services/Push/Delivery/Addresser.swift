@@ -61,8 +61,7 @@ struct Addresser {
             return nil
         }
         if slot.badge == nil, let change = variant.message.badge { try changeBadge(change, slot: &slot) }
-        slot.translation = variant.message.translationNumber(
-            at: variant.message.translationIndex(for: recipient.locale))
+        slot.translation = variant.message.translationNumber(for: recipient.locale)
         slot.handedOverAt = slot.handedOverAt ?? now
         return Letter(
             slot: index, recipient: recipient, arm: slot.arm, start: max(start, brief.createdAt), expiry: expiry,

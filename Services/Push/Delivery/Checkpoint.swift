@@ -15,6 +15,7 @@ struct Checkpoint: Sendable {
             var campaign = try tables.campaigns.find(key: chunk.campaign)
         else { return nil }
         let now = tables.now
+        var sent = SlotCounts()
         for (index, verdict) in verdicts {
             // A refusal from before the last resume may be of a credential that has been mended since.
             if case .refused = verdict, campaign.resumedAt != consignment.resumedAt { continue }
@@ -23,14 +24,12 @@ struct Checkpoint: Sendable {
             policy.apply(
                 verdict, to: &chunk.slots[letter.slot], now: now, expiry: letter.expiry, waitingSince: waitingSince)
             campaign.tally.record(chunk.slots[letter.slot])
+            if case .accepted = verdict { sent.add(chunk.slots[letter.slot], at: now) }
             try act(on: verdict, for: letter.recipient, campaign: &campaign, in: tables)
         }
         chunk.leasedUntil = isLast ? nil : now + Shipment.lease
         try tables.chunks.save(chunk)
-        let sent = verdicts.filter { $0.verdict == .accepted }.map {
-            (chunk.slots[consignment.letters[$0.letter].slot], now)
-        }
-        try tables.countOutbox.add(.pushSent, push: consignment.brief.objectId, for: sent)
+        try tables.countOutbox.add(sent, of: .pushSent, push: consignment.brief.objectId)
 
         var feeds = try tables.feeds.find(campaign: campaign.key)
         for index in feeds.indices where feeds[index].gateway == gateway {

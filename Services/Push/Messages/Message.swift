@@ -55,6 +55,10 @@ struct Message: Sendable {
         translations.firstIndex { $0.locale.map { locale?.utf8.starts(with: $0.utf8) == true } ?? true } ?? 0
     }
 
+    func translationNumber(for locale: String?) -> Int {
+        translations.count == 1 ? 0 : translationNumber(at: translationIndex(for: locale))
+    }
+
     /// What a slot stores for the translation at `index`. The plain text is 0, which takes no room.
     func translationNumber(at index: Int) -> Int { (index + 1) % translations.count }
 

@@ -39,10 +39,14 @@ struct OpenBatch: Sendable {
             let opened = try Dictionary(grouping: opens, by: \.key.chunk).flatMap { id, opens in
                 try mark(opens.map { ($0.key.index, $0.value) }, inChunk: id, of: tables.chunks)
             }
-            for (slot, _) in opened { campaign.tally.recordOpen(of: slot) }
+            var counts = SlotCounts()
+            for (slot, time) in opened {
+                campaign.tally.recordOpen(of: slot)
+                counts.add(slot, at: time)
+            }
             campaign.updatedAt = tables.now
             try tables.campaigns.save(campaign)
-            try tables.countOutbox.add(.pushOpened, push: pushId, for: opened)
+            try tables.countOutbox.add(counts, of: .pushOpened, push: pushId)
         }
     }
 

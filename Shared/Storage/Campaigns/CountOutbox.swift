@@ -1,27 +1,32 @@
 import ParseModel
 
+/// Slots counted by device type, arm and minute, which is all that reports tell apart.
+package struct SlotCounts {
+    /// So few that a search beats hashing.
+    fileprivate var groups: [(deviceType: DeviceType, arm: Arm?, at: Timestamp, count: Int)] = []
+
+    package init() {}
+
+    package mutating func add(_ slot: Slot, at time: Timestamp) {
+        let index = groups.firstIndex {
+            $0.deviceType == slot.deviceType && $0.arm == slot.arm
+                && Span.minute.period(of: $0.at) == Span.minute.period(of: time)
+        }
+        if let index { groups[index].count += 1 } else { groups.append((slot.deviceType, slot.arm, time, 1)) }
+    }
+}
+
 /// The counts of sends and opens that analytics has yet to get. Each commits with the slots that it counts.
 package struct CountOutbox {
-    private struct Group: Hashable {
-        let deviceType: DeviceType
-        let arm: Arm?
-        let minute: Int
-    }
-
     let connection: any Connection
 
-    /// Adds one row for the slots of each device type, arm and minute, which is all that reports tell apart.
-    package func add(_ event: Event.BuiltIn, push: String, for slots: [(slot: Slot, at: Timestamp)]) throws {
-        var groups: [Group: (at: Timestamp, count: Int)] = [:]
-        for (slot, at) in slots {
-            let group = Group(deviceType: slot.deviceType, arm: slot.arm, minute: Span.minute.period(of: at))
-            groups[group, default: (at, 0)].count += 1
-        }
-        for (group, (at, count)) in groups {
+    package func add(_ counts: SlotCounts, of event: Event.BuiltIn, push: String) throws {
+        for group in counts.groups {
             try connection.execute(
                 """
                 INSERT INTO count_outbox (event, push, device_type, arm, at, count)
-                VALUES (\(event.rawValue), \(push), \(group.deviceType.rawValue), \(group.arm?.rawValue ?? 0), \(at), \(count))
+                VALUES (\(event.rawValue), \(push), \(group.deviceType.rawValue), \(group.arm?.rawValue ?? 0), \(group.at),
+                    \(group.count))
                 """)
         }
     }
