@@ -2,6 +2,7 @@ import ParseModel
 import Storage
 import TestSupport
 import Testing
+import TimeZones
 
 @testable import Analytics
 
@@ -13,6 +14,14 @@ import Testing
 ])
 func csvCellsAreNeverFormulas(text: String, cell: String) {
     #expect(String(decoding: CSV.row([text, "x"]), as: UTF8.self) == "\(cell),x\r\n")
+}
+
+@Test func aFrequentValueThatComesLateIsStillRankedFirst() {
+    var grid = Grid(timeline: Timeline(.epoch ..<. epoch + .seconds(60), step: .minute, zone: .utc), limit: 2)
+    for number in 0..<160_000 {
+        grid.add(1, to: number > 110_000 && number % 1000 == 0 ? "late" : "\(number)", at: .epoch)
+    }
+    #expect(grid.betterChoice?.first == "late")
 }
 
 @Test func installationsCountedInSharesGiveTheSameSeries() async throws {

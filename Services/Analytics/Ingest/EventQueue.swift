@@ -90,6 +90,10 @@ final class EventQueue: Sendable {
             for index in incomplete {
                 let device = try events[index].installationId.flatMap(tables.installations.find(installationId:))?
                     .object
+                // The JavaScript SDK runs on phones too, which only the row tells.
+                if device != nil, events[index].dimensions[Event.deviceTypeDimension] == "web" {
+                    events[index].dimensions[Event.deviceTypeDimension] = nil
+                }
                 events[index].describeDevice(
                     type: device?.text("deviceType"),
                     appVersion: device?.text("appDisplayVersion") ?? device?.text("appVersion"), limits: limits)

@@ -5,7 +5,7 @@ import Storage
 struct EventReader {
     private static let mostDimensions = 8
     /// No app is older, so an earlier time is a clock that was never set.
-    static let earliestTime = Timestamp(milliseconds: 946_684_800_000)
+    private static let earliestTime = Timestamp(milliseconds: 946_684_800_000)
 
     let limits: Limits
     let now: Timestamp
@@ -13,10 +13,14 @@ struct EventReader {
     let oldest: Timestamp
 
     func event(named name: String, body: JSONObject, installationId: String?) -> Event {
-        let given = body["dimensions"]?.object?.prefix(Self.mostDimensions) ?? JSONObject()[...]
+        let all = body["dimensions"]?.object ?? [:]
+        let given =
+            all.lazy.filter { !Event.isBuiltIn(dimension: $0.key) }.prefix(Self.mostDimensions)
+            + Array(all.filter { Event.isBuiltIn(dimension: $0.key) })
         var event = Event(
             // Nobody must be able to add to what Belfry counts itself.
-            name: Event.BuiltIn(rawValue: name) == nil ? limits.eventText(name) : "_" + name, at: time(body["at"]),
+            name: Event.BuiltIn(rawValue: name) == nil ? limits.eventText(name) : "_" + name,
+            at: time(body["at"]) ?? now,
             dimensions: JSONObject(given.map { (limits.eventText($0.key), limits.dimensionValue($0.value)) }),
             installationId: installationId.flatMap { $0.utf8.count <= Limits.identifierBytes ? $0.lowercased() : nil })
         if name == "AppOpened", let hash = body["push_hash"]?.nonNull.map({ $0.string ?? $0.text }), !hash.isEmpty {
@@ -60,10 +64,11 @@ struct EventReader {
         return text
     }
 
-    private func time(_ at: JSON?) -> Timestamp {
-        let stated =
-            at?.date ?? at?.string.flatMap(Timestamp.init(iso:)) ?? at?.number.flatMap(Timestamp.init(seconds:))
-        return stated.flatMap { $0 >= max(oldest, Self.earliestTime) && $0 <= now ? $0 : nil } ?? now
+    /// Nil unless `at` is a time that can be true. A number is seconds since 1970 or, if too large, milliseconds.
+    func time(_ at: JSON?) -> Timestamp? {
+        let seconds = at?.number.map { $0 < 1e11 ? $0 : $0 / 1000 }
+        let stated = at?.date ?? at?.string.flatMap(Timestamp.init(iso:)) ?? seconds.flatMap(Timestamp.init(seconds:))
+        return stated.flatMap { $0 >= max(oldest, Self.earliestTime) && $0 <= now ? $0 : nil }
     }
 }
 

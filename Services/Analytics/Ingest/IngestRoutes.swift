@@ -31,12 +31,16 @@ struct IngestRoutes {
     }
 
     private func many(_ request: ParseRequest) async throws -> Response {
-        var events = try reader(for: request).events(inBulk: request.body)
+        let reader = reader(for: request)
+        var events = try reader.events(inBulk: request.body)
         if let requestId = request.requestId {
             for index in events.indices { events[index].id = events[index].id ?? ("\(requestId) \(index)", .requestId) }
         }
         let accepted = try await queue.store(events)
-        return Response(["accepted": JSON(accepted), "duplicates": JSON(events.count - accepted)])
+        var reply: JSONObject = ["accepted": JSON(accepted), "duplicates": JSON(events.count - accepted)]
+        let redated = request.body["events"]?.array?.count { $0["at"]?.nonNull != nil && reader.time($0["at"]) == nil }
+        reply["redated"] = redated == 0 ? nil : JSON(redated ?? 0)
+        return Response(.object(reply))
     }
 
     /// A service may bring in history. A phone with a wrong clock must not rewrite it.

@@ -12,7 +12,7 @@ struct Dossier: Sendable {
     func write(_ selection: Selection, to send: Response.Send) async throws {
         try await send(Array(#"{"results":["#.utf8))
         var separator = ""
-        try await selection.forEachPage(in: stores.push) { subjects in
+        try await selection.forEachPage(of: 50, in: stores.push) { subjects in
             for subject in subjects {
                 let visitor = try await stores.analytics.read { try subject.installationId.flatMap($0.visitors.find) }
                 let summary = try await summary(of: subject, visitor: visitor).bytes

@@ -4,6 +4,9 @@ import Storage
 /// Removes what is held on some installations, in short transactions, and counts it.
 struct Erasure {
     private static let eventsInStep = 2000
+    private static let subjectsInStep = 50
+    /// Every push is read once for so many installations.
+    private static let subjectsInRound = 2000
     private static let erased: JSON = "(erased)"
 
     private let stores: Stores
@@ -21,7 +24,19 @@ struct Erasure {
     }
 
     /// The rows go last, so that after an interruption the same `where` finds what is left.
-    mutating func erase(_ subjects: [Subject]) async throws {
+    mutating func erase(_ selection: Selection) async throws {
+        try await selection.forEachPage(of: Self.subjectsInRound, in: stores.push) { subjects in
+            let identifiers = Set(subjects.flatMap(\.identifiers))
+            try await stores.push.rewriteAudiences { json, isValueList in
+                json.mapIdentifiers(isUnderField: isValueList) { identifiers.contains($0) ? Self.erased : $0 }
+            }
+            for start in stride(from: 0, to: subjects.count, by: Self.subjectsInStep) {
+                try await remove(Array(subjects[start...].prefix(Self.subjectsInStep)))
+            }
+        }
+    }
+
+    private mutating func remove(_ subjects: [Subject]) async throws {
         var removed: Int
         repeat {
             removed = try await stores.analytics.write { try Self.removeEvents(of: subjects, in: $0) }
@@ -56,14 +71,7 @@ struct Erasure {
         guard let key = subject.row?.key, let row = try tables.objects(.installation).find(keys: [key]).first else {
             return nil
         }
-        let identifiers = subject.identifiers
-        let campaigns = try tables.chunks.slots(installation: key, campaigns: 0 ... .max, limit: .max).map(\.campaign)
-        for campaign in campaigns {
-            try tables.rewriteAudience(ofCampaign: campaign) {
-                $0.mapIdentifiers { identifiers.contains($0) ? erased : $0 }
-            }
-        }
         try tables.installations.delete(row)
-        return campaigns.count
+        return try tables.chunks.slots(installation: key, campaigns: 0 ... .max, limit: .max).count
     }
 }

@@ -26,7 +26,7 @@ struct PrivacyRoutes {
     private func erase(_ request: ParseRequest) async throws -> Response {
         let selection = try await Selection(request.body, storage: stores.push, limits: limits)
         var erasure = Erasure(stores: stores, rules: try await ConfigRules(in: stores.config))
-        try await selection.forEachPage(in: stores.push) { try await erasure.erase($0) }
+        try await erasure.erase(selection)
         return Response(erasure.json)
     }
 }

@@ -17,8 +17,6 @@ enum Selection: Sendable {
     case rows(keys: [Int64])
     case installationIds([String])
 
-    private static let pageSize = 50
-
     init(_ body: JSONObject, storage: PushStorage, limits: Limits) async throws {
         switch (body["where"]?.nonNull, body["installationIds"]?.nonNull) {
         case (let constraints?, nil): self = .rows(keys: try await Self.keys(constraints, storage, limits))
@@ -27,9 +25,9 @@ enum Selection: Sendable {
         }
     }
 
-    func forEachPage(in storage: PushStorage, _ visit: ([Subject]) async throws -> Void) async throws {
-        for start in stride(from: 0, to: count, by: Self.pageSize) {
-            try await visit(try await storage.read { try page(from: start, in: $0) })
+    func forEachPage(of size: Int, in storage: PushStorage, _ visit: ([Subject]) async throws -> Void) async throws {
+        for start in stride(from: 0, to: count, by: size) {
+            try await visit(try await storage.read { try page(from: start, size: size, in: $0) })
         }
     }
 
@@ -40,13 +38,13 @@ enum Selection: Sendable {
         }
     }
 
-    private func page(from start: Int, in tables: PushTables) throws -> [Subject] {
+    private func page(from start: Int, size: Int, in tables: PushTables) throws -> [Subject] {
         switch self {
         case .rows(let keys):
-            try tables.objects(.installation).find(keys: Array(keys[start...].prefix(Self.pageSize)))
+            try tables.objects(.installation).find(keys: Array(keys[start...].prefix(size)))
                 .map { Subject(installationId: $0.object.text("installationId"), row: $0) }
         case .installationIds(let ids):
-            try ids[start...].prefix(Self.pageSize)
+            try ids[start...].prefix(size)
                 .map { Subject(installationId: $0, row: try tables.installations.find(installationId: $0)) }
         }
     }

@@ -46,16 +46,22 @@ struct EventRoutes {
             .epoch
         }
         let wanted = try parameters.text("event").map(limits.eventText)
-        let name = try await storage.read { try wanted.flatMap($0.names.find) }
+        let (name, other, horizon) = try await storage.read {
+            (try wanted.flatMap($0.names.find), try $0.names.find(Event.other), try $0.events.horizon())
+        }
+        // An event that came past the limit on names is stored under (other).
+        let index =
+            wanted == nil ? nil : other == nil || wanted == Event.other ? name?.id ?? 0 : name == nil ? other?.id : nil
         let columns = name?.dimensions.compactMap(\.string) ?? [Event.appVersionDimension, Event.deviceTypeDimension]
 
         var response = Response(status: 200, headers: .download(named: "events.\(format.rawValue)"))
+        if range.lowerBound < horizon { response.headers.append(("X-Belfry-Complete-From", horizon.iso)) }
         response.contentType = format == .csv ? "text/csv; charset=utf-8" : "application/x-ndjson; charset=utf-8"
         response.stream = { send in
             if format == .csv {
                 try await send(CSV.row(["name", "at", "installationId", "count"] + columns + ["dimensions"]))
             }
-            try await forEachPage(of: wanted, name: name, in: range) { events in
+            try await forEachPage(of: wanted, storedUnder: index, in: range) { events in
                 try await send(
                     events.flatMap {
                         format == .csv ? CSV.row($0.cells(columns)) : $0.json.bytes + [UInt8(ascii: "\n")]
@@ -67,17 +73,19 @@ struct EventRoutes {
 
     /// Built-in events are counts and not what an app sent, so they come only if they are asked for.
     private func forEachPage(
-        of wanted: String?, name: EventName?, in range: Range<Timestamp>, _ visit: ([StoredEvent]) async throws -> Void
+        of wanted: String?, storedUnder name: Int64?, in range: Range<Timestamp>,
+        _ visit: ([StoredEvent]) async throws -> Void
     ) async throws {
         var next: EventPosition? = EventPosition(before: range.lowerBound)
         while let position = next {
             let page = try await storage.read {
-                try $0.events.page(name: name?.id, after: position, before: range.upperBound, limit: Self.pageSize)
+                try $0.events.page(name: name, after: position, before: range.upperBound, limit: Self.pageSize)
             }
             try await visit(
                 page.filter { event in
                     guard let own = event.name else { return false }
-                    return name != nil || (wanted?.hasSameBytes(as: own) ?? (Event.BuiltIn(rawValue: own) == nil))
+                    return wanted == Event.other
+                        || (wanted?.hasSameBytes(as: own) ?? (Event.BuiltIn(rawValue: own) == nil))
                 })
             next = page.count == Self.pageSize ? page.last?.position : nil
         }

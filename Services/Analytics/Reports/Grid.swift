@@ -10,7 +10,7 @@ struct Grid: Sendable {
         var points: [Int]
     }
 
-    /// Keys past this many are not even ranked.
+    /// With this many keys, the rarer half of those that have no series is forgotten.
     private static let mostRanked = 100_000
     /// These two are always there, and are outside the limit.
     private static let fixedKeys: [JSON] = [.null, .string(Event.other)]
@@ -48,7 +48,7 @@ struct Grid: Sendable {
             keys.values[index].volume += volume
             return keys.values[index].row
         }
-        guard keys.count < Self.mostRanked else { return Self.otherRow }
+        if keys.count >= Self.mostRanked { forgetRareKeys() }
         let row = series.count < limit ? series.count : Self.otherRow
         if series.count < limit { series.append(Series(key: key, points: timeline.starts.map { _ in 0 })) }
         keys[key] = (row, volume)
@@ -62,6 +62,13 @@ struct Grid: Sendable {
     mutating func add(row: Int, position: Int, toPoint: Int, toTotal: Int) {
         series[row].points[position] += toPoint
         series[row].total += toTotal
+    }
+
+    private mutating func forgetRareKeys() {
+        let waiting = keys.filter { $0.value.row == Self.otherRow && $0.key != .string(Event.other) }
+        for (key, _) in waiting.sorted(by: { $0.value.volume < $1.value.volume }).prefix(waiting.count / 2) {
+            keys[key] = nil
+        }
     }
 
     private static func ranks(_ left: (key: JSON, count: Int), before right: (key: JSON, count: Int)) -> Bool {

@@ -47,7 +47,7 @@ extension JSONObject {
         let start = try time("from", in: zone)
         let end = try time("to", in: zone) ?? Swift.max(defaultEnd, start ?? .epoch)
         guard start ?? end <= end else { throw ParseError(.invalidQuery, "from must not be after to.") }
-        return (start ?? Swift.max(defaultStart(end), .epoch))..<end
+        return (start ?? Swift.min(Swift.max(defaultStart(end), .epoch), end))..<end
     }
 
     private func time(_ name: String, in zone: Zone) throws(ParseError) -> Timestamp? {

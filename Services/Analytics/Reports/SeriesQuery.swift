@@ -16,7 +16,7 @@ struct SeriesQuery: Sendable {
     let step: Timeline.Step
     let timeline: Timeline
     let breakdown: String?
-    /// Dimensions, each with the value that it must have.
+    /// Dimensions, each with the value that it must have; null if it must be absent.
     let filter: JSONObject
     let measure: Measure
     /// How many values of the breakdown get a series of their own.
@@ -47,9 +47,7 @@ struct SeriesQuery: Sendable {
         guard parameters["from"] != nil || last <= limits.seriesPoints else { throw tooLong }
         let currentEnd = step.start(after: step.start(around: now, in: zone), in: zone)
         let range = try parameters.range(in: zone, defaultEnd: currentEnd) { end in
-            // Aiming at the middle of the first step allows for days that are longer or shorter.
-            let newest = step.start(around: end - .milliseconds(1), in: zone)
-            return step.start(around: newest - step.usualLength * (last - 1) + step.usualLength / 2, in: zone)
+            (0..<last).reduce(end) { later, _ in step.start(around: later - .milliseconds(1), in: zone) }
         }
         guard (range.upperBound - range.lowerBound) / step.usualLength <= Double(limits.seriesPoints) else {
             throw tooLong
@@ -62,7 +60,7 @@ struct SeriesQuery: Sendable {
             guard value.array == nil, value.object == nil || value.dateText != nil else {
                 throw ParseError(.invalidQuery, "where maps each dimension to one value, and takes no operators.")
             }
-            return (limits.eventText(dimension), limits.dimensionValue(value))
+            return (limits.eventText(dimension), value.isNull ? .null : limits.dimensionValue(value))
         }
         return JSONObject(members)
     }

@@ -15,11 +15,13 @@ struct SeriesReport {
     var mostRemembered = 500_000
     private let start = ContinuousClock.now
     private var horizon = Timestamp.epoch
+    /// The query's, unless that cuts through a quarter hour of which only the count is left.
+    private(set) var range: Range<Timestamp>
     /// Set if raw events were needed from a time of which they have been removed.
     private(set) var completeFrom: Timestamp?
 
     init(query: SeriesQuery, storage: AnalyticsStorage, limits: Limits) {
-        (self.query, self.storage, self.limits) = (query, storage, limits)
+        (self.query, self.storage, self.limits, range) = (query, storage, limits, query.range)
     }
 
     mutating func series() async throws -> [Grid.Series] {
@@ -55,22 +57,27 @@ struct SeriesReport {
     }
 
     /// The range in parts, each with the coarsest rollup that fits it; nil where none does.
-    private func pieces(of name: EventName) -> [(range: Range<Timestamp>, span: Span?)] {
+    private mutating func pieces(of name: EventName) -> [(range: Range<Timestamp>, span: Span?)] {
         let (from, to) = (query.range.lowerBound, query.range.upperBound)
-        guard query.step != .minute, dimensions.count <= 1, dimensions.isSubset(of: name.dimensions) else {
+        guard query.step != .minute, dimensions.count <= 1, dimensions.isSubset(of: name.dimensions),
+            query.filter.first?.value != .null
+        else {
             return [(query.range, nil)]
         }
         // Where the raw events are gone, the nearest answer is that for the whole quarter hour.
         let first = from < horizon ? Span.quarterHour.roundingDown(from) : Span.quarterHour.roundingUp(from)
         let last = to <= horizon ? Span.quarterHour.roundingUp(to) : Span.quarterHour.roundingDown(to)
         guard first < last else { return [(query.range, nil)] }
+        range = min(from, first)..<max(to, last)
         let days = (Span.day.period(of: first)...Span.day.period(of: last)).map { day in
             let whole = Span.day.start(of: day)..<Span.day.start(of: day + 1)
             let part = whole.clamped(to: first..<last)
             let positions = [whole.lowerBound, whole.upperBound - .milliseconds(1)].map(query.timeline.position)
             return (range: part, span: part == whole && positions[0] == positions[1] ? Span.day : .quarterHour)
         }
-        return ([(min(from, first)..<first, nil)] + days + [(last..<max(to, last), nil)]).filter { !$0.range.isEmpty }
+        return ([(range.lowerBound..<first, nil)] + days + [(last..<range.upperBound, nil)]).filter {
+            !$0.range.isEmpty
+        }
     }
 
     /// Returns false, and adds nothing, if the value that the query wants may be hidden in `(other)`.
@@ -147,7 +154,7 @@ struct SeriesReport {
             let page = try await storage.read {
                 try $0.events.samples(name: name.id, after: position, before: range.upperBound, limit: Self.pageSize)
             }
-            for sample in page where query.filter.allSatisfy({ sample.dimensions[$0.key] == $0.value }) {
+            for sample in page where query.filter.allSatisfy({ sample.dimensions[$0.key] ?? .null == $0.value }) {
                 try visit(query.breakdown.flatMap { sample.dimensions[$0] } ?? .null, sample)
             }
             next = page.count == Self.pageSize ? page.last?.position : nil

@@ -40,20 +40,25 @@ struct SeriesRoutes {
             throw ParseError(.tryLater, "Too many reports are under way. Try again shortly.")
         }
         var parameters = request.reportParameters
-        if let name = try parameters.text("view") { parameters = try await view(named: name).query.merging(parameters) }
+        if let name = try parameters.text("view") {
+            let saved = try await view(named: name).query
+            parameters = saved.filter { $0.key != "from" || parameters["last"] == nil }.merging(parameters)
+        }
         // The caller's thread serves other connections, and a long timeline takes a while to make.
         await Task.yield()
         let query = try SeriesQuery(parameters, now: .now, limits: limits)
         var report = SeriesReport(query: query, storage: storage, limits: limits)
         let series = try await report.series()
-        return Response(status: 200, body: Self.body(series, of: query, completeFrom: report.completeFrom))
+        return Response(status: 200, body: Self.body(series, of: report))
     }
 
     /// Written piece by piece, since as one JSON value the points would take ten times their size.
-    private static func body(_ series: [Grid.Series], of query: SeriesQuery, completeFrom: Timestamp?) -> [UInt8] {
-        var head: JSONObject = ["from": .string(query.range.lowerBound.iso), "to": .string(query.range.upperBound.iso)]
-        head["completeFrom"] = completeFrom.map { .string($0.iso) }
-        let times = query.timeline.starts.map(\.iso)
+    private static func body(_ series: [Grid.Series], of report: SeriesReport) -> [UInt8] {
+        var head: JSONObject = [
+            "from": .string(report.range.lowerBound.iso), "to": .string(report.range.upperBound.iso),
+        ]
+        head["completeFrom"] = report.completeFrom.map { .string($0.iso) }
+        let times = report.query.timeline.starts.map(\.iso)
         let entries = series.map { series in
             let points = zip(times, series.points).map { #"["\#($0)",\#($1)]"# }.joined(separator: ",")
             return #"{"key":\#(series.key),"total":\#(series.total),"points":[\#(points)]}"#

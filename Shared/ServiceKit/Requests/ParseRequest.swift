@@ -74,14 +74,15 @@ package struct ParseRequest: Sendable {
         "\(scheme)://\(header("host") ?? "localhost")\(mountPath)/classes/\(parseClass.rawValue)/\(objectId)"
     }
 
-    /// Known for the Objective-C and Android SDKs, each build of which runs on one type of device.
+    /// What its SDK tells of the caller.
     package var deviceType: DeviceType? {
-        switch sdk {
+        switch header("x-parse-client-version")?.prefix(while: { !$0.isNumber }) {
         case "i": .ios
         case "osx": .osx
         case "apple-tv": .tvos
         case "apple-watch": .watchos
         case "a": .android
+        case "js": .web
         default: header("user-agent")?.hasPrefix("Parse Android SDK") == true ? .android : nil
         }
     }
@@ -89,10 +90,8 @@ package struct ParseRequest: Sendable {
     /// Adds it to the built-in event `$request`.
     package func count(asCallOf route: Route) {
         guard let subject = route.countedClass else { return }
-        counter.add(.init(subject: subject, verb: route.method, deviceType: deviceType ?? (sdk == "js" ? .web : nil)))
+        counter.add(.init(subject: subject, verb: route.method, deviceType: deviceType))
     }
-
-    private var sdk: Substring? { header("x-parse-client-version")?.prefix { !$0.isNumber } }
 
     /// That SDK makes one request id at launch and sends it with every request.
     private var isFromObjectiveCSDK: Bool { deviceType?.isApple == true }

@@ -35,7 +35,9 @@ package struct Event: Sendable {
         (self.count, self.id) = (count, id.map { ($0, .countId) })
     }
 
-    package var isBuiltIn: Bool { BuiltIn(rawValue: name) != nil }
+    package static func isBuiltIn(dimension: String) -> Bool {
+        dimension == deviceTypeDimension || dimension == appVersionDimension
+    }
 }
 
 /// The lengths of time that counts are kept for. Every zone's hours and days are made of whole quarter hours.

@@ -26,6 +26,7 @@ package struct EventNameStore {
         guard let id = try connection.integer("SELECT min(id) FROM event_name WHERE name IS NULL") else { return false }
         if try EventStore(connection: connection).remove(where: "name = \(id)", limit: limit) > 0 { return true }
         if try RollupStore(connection: connection).remove(event: id, limit: limit) > 0 { return true }
+        try connection.execute("DELETE FROM value_count WHERE event = \(id)")
         try connection.execute("DELETE FROM event_dimension WHERE event = \(id)")
         try connection.execute("DELETE FROM event_name WHERE id = \(id)")
         return true
@@ -97,7 +98,7 @@ struct NameBatch {
 
     private mutating func admit(dimension: String, of event: Int64) throws -> Bool {
         if dimensions[event]?.contains(.string(dimension)) == true { return true }
-        let isBuiltIn = dimension == Event.deviceTypeDimension || dimension == Event.appVersionDimension
+        let isBuiltIn = Event.isBuiltIn(dimension: dimension)
         // In a rollup, the empty name stands for the total.
         guard !dimension.isEmpty, isBuiltIn || dimensions[event]?.count ?? 0 < limits.eventDimensions else {
             return false

@@ -38,16 +38,16 @@ package struct EventStore {
         var names = NameBatch(connection: connection, limits: limits)
         var visits = VisitBatch(connection: connection)
         var rollups = RollupBatch()
-        let areNew = try events.map { event in
-            if let id = event.id, try !RequestIdStore(connection: connection).claim(id.text, as: id.kind) {
-                return false
-            }
+        let ids = RequestIdStore(connection: connection)
+        let areNew = try events.map { event in try event.id.map { try ids.claim($0.text, as: $0.kind) } ?? true }
+        // In the order of time, a visitor changes its cohort at most once.
+        for index in events.indices.filter({ areNew[$0] }).sorted(by: { events[$0].at < events[$1].at }) {
+            let event = events[index]
             let (name, dimensions) = try names.admit(event)
             let visitor = try event.installationId.map { try visits.note($0, at: event.at) }
             try insert(event, name: name, visitor: visitor)
             try OpenReportStore(connection: connection).add(for: event)
             rollups.add(event, name: name.id, dimensions: dimensions)
-            return true
         }
         try names.save()
         try visits.save()
@@ -59,15 +59,13 @@ package struct EventStore {
     package func samples(name: Int64, after position: EventPosition, before end: Timestamp, limit: Int) throws
         -> [EventSample]
     {
-        let sql: SQL = """
-            SELECT at, id, visitor, count, dimensions FROM event
-            WHERE name = \(name) AND (at, id) > (\(position.at), \(position.id)) AND at < \(end)
-            ORDER BY at, id LIMIT \(limit)
-            """
-        return try connection.rows(sql) {
-            EventSample(
-                position: EventPosition(at: $0.time(0), id: $0.int64(1)), visitor: $0.isNull(2) ? nil : $0.int64(2),
-                count: $0.int(3), dimensions: try $0.json(4))
+        try page(after: position, before: end, limit: limit) { rest in
+            try connection.rows("SELECT at, id, visitor, count, dimensions FROM event WHERE name = \(name) AND \(rest)")
+            {
+                EventSample(
+                    position: EventPosition(at: $0.time(0), id: $0.int64(1)), visitor: $0.isNull(2) ? nil : $0.int64(2),
+                    count: $0.int(3), dimensions: try $0.json(4))
+            }
         }
     }
 
@@ -76,18 +74,13 @@ package struct EventStore {
         -> [StoredEvent]
     {
         let ofName: SQL = name.map { "event.name = \($0) AND" } ?? ""
-        return try select(
-            "\(ofName) (at, event.id) > (\(position.at), \(position.id)) AND at < \(end) ORDER BY at, event.id LIMIT \(limit)"
-        )
+        return try page(after: position, before: end, limit: limit) { try select("\(ofName) \($0)") }
     }
 
-    /// One visitor's events of one day, oldest first.
+    /// One visitor's events of one day, in the order in which they were stored.
     package func page(visitor: Int64, day: Int, after position: EventPosition, limit: Int) throws -> [StoredEvent] {
         try select(
-            """
-            \(Self.belongs(to: visitor, on: day)) AND (at + 0, event.id) > (\(position.at), \(position.id))
-            ORDER BY at + 0, event.id LIMIT \(limit)
-            """)
+            "\(Self.belongs(to: visitor, on: day)) AND event.id > \(position.id) ORDER BY event.id LIMIT \(limit)")
     }
 
     /// Removes up to `limit` of a visitor's events of one day, and returns how many.
@@ -132,6 +125,18 @@ package struct EventStore {
             INSERT INTO event (at, name, visitor, count, own_name, dimensions)
             VALUES (\(event.at), \(name.id), \(visitor), \(event.count), \(name.isOther ? event.name : nil), \(dimensions))
             """)
+    }
+
+    /// In two steps, because with `(at, id) > (…)` SQLite reads again all the events of that instant.
+    private func page<Value>(
+        after position: EventPosition, before end: Timestamp, limit: Int, select: (SQL) throws -> [Value]
+    )
+        throws -> [Value]
+    {
+        guard position.at < end else { return [] }
+        let atOnce = try select("at = \(position.at) AND event.id > \(position.id) ORDER BY event.id LIMIT \(limit)")
+        return try atOnce
+            + select("at > \(position.at) AND at < \(end) ORDER BY at, event.id LIMIT \(limit - atOnce.count)")
     }
 
     private static func belongs(to visitor: Int64, on day: Int) -> SQL {

@@ -29,13 +29,15 @@ package struct RollupStore {
 
     /// Removes up to `limit` of an event's rows, and returns how many.
     func remove(event: Int64, limit: Int) throws -> Int {
-        let tables: [(name: SQL, key: SQL)] = [
-            ("rollup", "event, dimension, span, period, value"), ("value_count", "event, dimension, day"),
-        ]
-        return try tables.reduce(0) { removed, table in
-            let some: SQL = "SELECT \(table.key) FROM \(table.name) WHERE event = \(event) LIMIT \(limit - removed)"
-            return removed + (try connection.execute("DELETE FROM \(table.name) WHERE (\(table.key)) IN (\(some))"))
+        // Given these keys as a subquery, SQLite would scan all the event's rows at each step.
+        let keys = try connection.rows(
+            "SELECT dimension, span, period, value FROM rollup WHERE event = \(event) LIMIT \(limit)"
+        ) {
+            "dimension = \($0.bytes(0)) AND span = \($0.int64(1)) AND period = \($0.int64(2)) AND value = \($0.bytes(3))"
+                as SQL
         }
+        for key in keys { try connection.execute("DELETE FROM rollup WHERE event = \(event) AND \(key)") }
+        return keys.count
     }
 
     fileprivate static func dayRow(_ event: Int64, _ dimension: String, _ day: Int, _ value: String) -> SQL {

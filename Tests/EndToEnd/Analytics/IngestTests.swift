@@ -73,6 +73,26 @@ struct IngestTests {
         }
     }
 
+    @Test func anExportCanBeSentAgainWhole() async throws {
+        try await Deployment.run { belfry in
+            let browser = belfry.client.with([
+                "X-Parse-Client-Version": "js5.3.0", "X-Parse-App-Display-Version": "2.1",
+            ])
+            try await browser.post("/events/Wide", ["dimensions": .object(JSONObject((0..<8).map { ("d\($0)", "x") }))])
+            let events = try await belfry.exported()
+            expect(events.first?["dimensions"], has: ["d7": "x", "$deviceType": "web", "$appVersion": "2.1"])
+            try await belfry.record(events)
+            #expect(try await belfry.exported() == events + events)
+
+            let time = daysAgo(2)
+            let dated = [JSON(time.milliseconds), .number(Double(time.milliseconds) / 1000), "last Tuesday"]
+            let reply = try await belfry.master.post(
+                "/events", ["events": .array(dated.map { ["name": "Dated", "at": $0] })])
+            #expect(reply.json == ["accepted": 3, "duplicates": 0, "redated": 1])
+            #expect(try await belfry.exported(["event": "Dated"]).count { $0["at"] == .string(time.iso) } == 2)
+        }
+    }
+
     @Test func bulkCountsAnIdOnceAndRefusesAFaultyListWhole() async throws {
         try await Deployment.run(settings: ["limits": ["bulkEvents": 4]]) { belfry in
             let events: JSON = [

@@ -10,6 +10,12 @@ struct PrivacyTests {
         let ids = try await belfry.seed(1..<4) { ["user": $0 < 3 ? "ann" : "bob"] }
         let pushId = try await belfry.push(["where": ["deviceToken": ["$in": [.string(token(1)), .string(token(3))]]]])
         try await belfry.finish(pushId)
+        try await belfry.push(["where": ["installationId": "device-9"], "push_time": .string(daysAgo(-1).iso)])
+        let selected: JSON = [
+            "query": ["className": "_Installation", "where": ["user": "ann"]], "key": "installationId",
+        ]
+        try await belfry.deliver(["where": ["installationId": ["$select": selected], "badge": 99]])
+        try await belfry.master.post("/push_audiences", ["name": "One", "query": #"{"installationId":"device-1"}"#])
         let rule: JSON = ["where": ["installationId": "device-2"], "value": true]
         try await belfry.master.put("/config", ["params": ["beta": false], "rules": ["beta": [rule]]])
         let senders = Array(repeating: 1, count: 2500) + [2, 3, 9]

@@ -122,7 +122,9 @@ private struct History {
         let step = random.pick(["minute", "hour", "hour", "day", "day", "day"])
         let from = time() - .seconds(step == "day" ? 86_400 : 0)
         let hours = 1 + random.number(below: step == "minute" ? 3 : step == "hour" ? 48 : 200)
-        let filter = Self.values.filter { _ in random.number(below: 4) == 0 }.map { ($0.key, random.pick($0.value)) }
+        let filter = Self.values.filter { _ in random.number(below: 4) == 0 }.map {
+            ($0.key, random.pick($0.value + [.null]))
+        }
         return Question(
             event: random.pick(["Sailed", "Sailed", "404"]),
             range: from..<from + .seconds(3600 * hours) + .milliseconds(random.pick([0, 0, 1, 444_444])), step: step,
@@ -146,7 +148,7 @@ private struct History {
         }
         let matching = events.filter { event in
             event.name == query.event && query.range.contains(event.at)
-                && query.filter.allSatisfy { event.dimensions[$0.key] == $0.value }
+                && query.filter.allSatisfy { event.dimensions[$0.key] ?? .null == $0.value }
         }
         var groups = Dictionary(grouping: matching) { event in query.breakdown.flatMap { event.dimensions[$0] } ?? .null
         }

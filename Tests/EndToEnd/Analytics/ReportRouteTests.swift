@@ -35,13 +35,21 @@ struct ReportRouteTests {
             #expect(report["series"]?.array?.first?["points"]?.array?.count == 23)
             let week = try await belfry.series("A", ["to": "2025-03-12", "last": 7, "tz": "America/New_York"])
             #expect(week["from"] == "2025-03-05T05:00:00.000Z")
+            // Around these times the clocks moved by half an hour.
+            for (zone, end) in [("America/Caracas", "2016-05-01T02:15"), ("Australia/Lord_Howe", "2026-10-04T04:00")] {
+                for last in 1...3 {
+                    let hours = try await belfry.series(
+                        "A", ["tz": .string(zone), "to": .string(end), "step": "hour", "last": JSON(last)])
+                    #expect(hours["series"]?.array?.first?["points"]?.array?.count == last)
+                }
+            }
         }
     }
 
     @Test func aViewSavesItsQuery() async throws {
         try await Deployment.run(settings: ["limits": ["savedViews": 1]]) { belfry in
             try await belfry.record(["red", "red", "blue"].map { ["name": "Painted", "dimensions": ["colour": $0]] })
-            let query: JSONObject = ["event": "Painted", "by": "colour", "last": 7]
+            let query: JSONObject = ["event": "Painted", "by": "colour", "from": "2025-01-01"]
             #expect(
                 try await belfry.master.put("/analytics/views/Paint", ["event": "Painted", "step": "week"]).code == 102)
             #expect(try await belfry.readOnly.put("/analytics/views/Paint", .object(query)).code == 119)
@@ -113,6 +121,11 @@ struct ReportRouteTests {
             let range: JSONObject = ["from": .string(old.iso), "tz": "Asia/Kathmandu"]
             #expect(try await belfry.totals("Sailed", range.merging(["by": "port"])) == ["Leith": 2501])
             #expect(try await belfry.series("Sailed", range)["completeFrom"] == nil)
+            let start = Timestamp(milliseconds: old.milliseconds / 900_000 * 900_000)
+            let instant = try await belfry.series(
+                "Sailed", ["from": .string(old.iso), "to": .string((old + .milliseconds(1)).iso)])
+            expect(instant, has: ["from": .string(start.iso), "to": .string((start + .seconds(900)).iso)])
+            #expect(try await belfry.master.get("/analytics/export").headers["x-belfry-complete-from"] != nil)
             let fromRaw = try await belfry.series("Sailed", range.merging(["by": "port", "where": ["crew": 3]]))
             #expect(fromRaw["completeFrom"] == .string((old + .milliseconds(1)).iso))
             #expect(fromRaw["series"]?.array?.first?["total"] == 1)

@@ -56,6 +56,11 @@ struct StrainTests {
             #expect(try await belfry.totals("Searched", ["by": "key40"]) == ["x": 1, "": 51])
             #expect(try await belfry.exported(["event": "Name39"]).map { $0["name"] } == ["Name39"])
 
+            try await belfry.master.delete("/analytics/events/Name0")
+            try await belfry.record([["name": "Name39"]])
+            #expect(try await belfry.exported(["event": "Name39"]).count == 2)
+            #expect(try await belfry.exported(["event": "(other)"]).count == 38)
+
             // Each day has its own room.
             try await belfry.record([
                 ["name": "Searched", "at": .string(daysAgo(2).iso), "dimensions": ["word": "w40"]]

@@ -1,4 +1,5 @@
 import ParseModel
+import TestSupport
 import Testing
 
 /// Several campaigns run while the gateways and the server fail in every way that they can.
@@ -25,7 +26,7 @@ func noDeviceIsMissedWhateverFails(seed: UInt64) async throws {
             (["outageMs": 400, "outageMode": "status"], false), (["outageMs": 400, "outageMode": "drop"], true),
             (["dropConnections": true], true), (["stallConnections": true], true), (nil, true),
         ]
-        var random = SeededGenerator(state: seed)
+        var random = SeededRandom(seed: seed)
         let plan = (faults + faults).shuffled(using: &random)
         for (fault, _) in plan {
             try await Task.sleep(for: .milliseconds(Int.random(in: 50...400, using: &random)))
@@ -42,17 +43,5 @@ func noDeviceIsMissedWhateverFails(seed: UInt64) async throws {
         for gateway in ["apns", "fcm"] {
             #expect(try #require(stats[gateway]?["duplicates"]?.int) <= window * plan.count(where: \.losesAnswers))
         }
-    }
-}
-
-/// SplitMix64.
-private struct SeededGenerator: RandomNumberGenerator {
-    var state: UInt64
-
-    mutating func next() -> UInt64 {
-        state &+= 0x9E37_79B9_7F4A_7C15
-        let mixed = (state ^ (state >> 30)) &* 0xBF58_476D_1CE4_E5B9
-        let again = (mixed ^ (mixed >> 27)) &* 0x94D0_49BB_1331_11EB
-        return again ^ (again >> 31)
     }
 }
