@@ -17,7 +17,8 @@ func csvCellsAreNeverFormulas(text: String, cell: String) {
 }
 
 @Test func aFrequentValueThatComesLateIsStillRankedFirst() {
-    var grid = Grid(timeline: Timeline(Timestamp.epoch..<Timestamp.epoch + .seconds(60), step: .minute, zone: .utc), limit: 2)
+    var grid = Grid(
+        timeline: Timeline(Timestamp.epoch..<Timestamp.epoch + .seconds(60), step: .minute, zone: .utc), limit: 2)
     for number in 0..<160_000 {
         grid.add(1, to: number > 110_000 && number % 1000 == 0 ? "late" : "\(number)", at: .epoch)
     }
