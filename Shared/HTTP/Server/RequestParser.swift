@@ -97,7 +97,7 @@ struct RequestParser {
 
     private mutating func readRequestLine(_ line: ArraySlice<UInt8>) throws(ParseError) {
         guard let first = line.firstIndex(of: Self.space), let last = line.lastIndex(of: Self.space), first + 1 < last,
-            Self.isToken(line[..<first]), case let version = line[(last + 1)...],
+            line[..<first].isToken, case let version = line[(last + 1)...],
             version.dropLast().elementsEqual("HTTP/1.".utf8), version.last?.isDigit == true
         else { throw Self.malformed("it does not start with a method, a URL and HTTP/1.1") }
         var target = line[(first + 1)..<last]
@@ -113,7 +113,7 @@ struct RequestParser {
     }
 
     private static func header(_ line: ArraySlice<UInt8>) throws(ParseError) -> Header {
-        guard let colon = line.firstIndex(of: UInt8(ascii: ":")), isToken(line[..<colon]) else {
+        guard let colon = line.firstIndex(of: UInt8(ascii: ":")), line[..<colon].isToken else {
             throw malformed("a header has no proper name")
         }
         var value = line[(colon + 1)...].drop { $0 <= space }
@@ -162,10 +162,6 @@ struct RequestParser {
     }
 
     private var urlTooLong: ParseError { .pastLimit("The URL's size in bytes", limits.urlBytes, "urlBytes") }
-
-    private static func isToken(_ bytes: ArraySlice<UInt8>) -> Bool {
-        !bytes.isEmpty && bytes.allSatisfy { $0.isLetter || $0.isDigit || "-_.!#$%&'*+^`|~".utf8.contains($0) }
-    }
 
     private static func malformed(_ cause: String) -> ParseError {
         ParseError(uncoded: "The request is not valid HTTP: \(cause).", status: 400)

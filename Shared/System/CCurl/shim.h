@@ -29,6 +29,13 @@ static inline void curl_easy_on_header(CURL *easy, curl_write_callback callback,
     curl_easy_setopt(easy, CURLOPT_HEADERDATA, context);
 }
 
+static inline void curl_easy_on_upload(CURL *easy, curl_read_callback callback, void *context, curl_off_t length) {
+    curl_easy_setopt(easy, CURLOPT_UPLOAD, 1L);
+    curl_easy_setopt(easy, CURLOPT_INFILESIZE_LARGE, length);
+    curl_easy_setopt(easy, CURLOPT_READFUNCTION, callback);
+    curl_easy_setopt(easy, CURLOPT_READDATA, context);
+}
+
 static inline void curl_easy_on_request(CURL *easy, curl_prereq_callback callback, void *context) {
     curl_easy_setopt(easy, CURLOPT_PREREQFUNCTION, callback);
     curl_easy_setopt(easy, CURLOPT_PREREQDATA, context);
@@ -53,6 +60,19 @@ static inline CURLcode curl_easy_allow_http_only(CURL *easy) {
 #endif
 }
 
+// Ending a transfer otherwise blocks until its name look-up returns. The option came with 7.87.
+static inline void curl_easy_abandon_lookups(CURL *easy) {
+#if LIBCURL_VERSION_NUM >= 0x075700
+    curl_easy_setopt(easy, CURLOPT_QUICK_EXIT, 1L);
+#endif
+}
+
+static inline curl_socket_t curl_easy_socket(CURL *easy) {
+    curl_socket_t socket = CURL_SOCKET_BAD;
+    curl_easy_getinfo(easy, CURLINFO_ACTIVESOCKET, &socket);
+    return socket;
+}
+
 static inline long curl_easy_status(CURL *easy) {
     long status = 0;
     curl_easy_getinfo(easy, CURLINFO_RESPONSE_CODE, &status);
@@ -67,6 +87,11 @@ static inline long curl_easy_retry_after(CURL *easy) {
 
 static inline CURLMcode curl_multi_set_long(CURLM *multi, CURLMoption option, long value) {
     return curl_multi_setopt(multi, option, value);
+}
+
+static inline void curl_multi_on_socket(CURLM *multi, curl_socket_callback callback, void *context) {
+    curl_multi_setopt(multi, CURLMOPT_SOCKETFUNCTION, callback);
+    curl_multi_setopt(multi, CURLMOPT_SOCKETDATA, context);
 }
 
 static inline CURLcode curl_start(void) { return curl_global_init(CURL_GLOBAL_DEFAULT); }

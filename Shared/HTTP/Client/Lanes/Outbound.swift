@@ -1,5 +1,3 @@
-import CCurl
-import CurlResetGuard
 import Platform
 
 /// A server, and how to meet it.
@@ -18,22 +16,6 @@ package struct Endpoint: Sendable {
     package init(origin: String, timeout: Duration, keepsHeaders: Bool = false) {
         (self.origin, self.timeout, self.keepsHeaders) = (origin, timeout, keepsHeaders)
     }
-}
-
-/// Request headers in curl's form, so that many requests can share them.
-package final class HeaderList: @unchecked Sendable {  // Never changed after `init`.
-    let list: UnsafeMutablePointer<curl_slist>?
-
-    /// The values must be free of line breaks; see `isSafe`.
-    package init(_ headers: [Header]) {
-        // An empty value tells curl to leave out a header that it would add by itself.
-        let lines = headers.map { "\($0.name): \($0.value)" } + ["Accept:", "Expect:"]
-        list = lines.reduce(nil) { curl_slist_append($0, $1) }
-    }
-
-    deinit { curl_slist_free_all(list) }
-
-    package static func isSafe(_ value: String) -> Bool { value.utf8.allSatisfy { $0 >= 0x20 && $0 != 0x7F } }
 }
 
 package struct OutboundRequest: Sendable {
@@ -87,21 +69,4 @@ package enum TransferFailure: Sendable {
     case streamLost
     /// One side does not accept the other's certificate.
     case rejectedTLS
-}
-
-package enum Curl {
-    /// Sets the library up, the first time that it is read.
-    static let isReady: Bool = {
-        curl_reset_guard_start()
-        return curl_start() == CURLE_OK
-    }()
-
-    package static var version: String { String(cString: curl_running_version().pointee.version) }
-
-    package static var speaksHTTP2: Bool { curl_running_version().pointee.features & CURL_VERSION_HTTP2 != 0 }
-}
-
-/// The object behind the context pointer of a callback.
-func object<Object: AnyObject>(at pointer: UnsafeRawPointer?) -> Object? {
-    pointer.map { Unmanaged<Object>.fromOpaque($0).takeUnretainedValue() }
 }

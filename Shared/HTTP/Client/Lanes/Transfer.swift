@@ -6,9 +6,8 @@ final class Transfer {
     /// Gateways answer in a few hundred bytes, and Belfry's own replies to its commands are not much longer.
     private static let longestAnswer = 1 << 20
 
-    let handle: UnsafeMutableRawPointer
+    private let easy: EasyHandle
     private let origin: String
-    private let errorText = UnsafeMutablePointer<CChar>.allocate(capacity: Int(CURL_ERROR_SIZE))
     private var headers: [Header] = []
     private var body: [UInt8] = []
 
@@ -16,26 +15,23 @@ final class Transfer {
     /// When the request went on the wire; nil while it waits for a connection or a free stream.
     private(set) var sentAt: ContinuousClock.Instant?
 
+    var handle: UnsafeMutableRawPointer { easy.pointer }
+
     init?(endpoint: Endpoint, socket: SocketWatch) {
-        guard let handle = curl_easy_init() else { return nil }
-        (self.handle, origin) = (handle, endpoint.origin)
+        guard let easy = EasyHandle(trusting: endpoint.trustedCertificates) else { return nil }
+        (self.easy, origin) = (easy, endpoint.origin)
         setProtocolOptions(timeout: endpoint.timeout)
-        setCertificates(of: endpoint)
+        setIdentity(of: endpoint)
         socket.attach(to: handle)
-        curl_easy_set_pointer(handle, CURLOPT_ERRORBUFFER, errorText)
         let context = Unmanaged.passUnretained(self).toOpaque()
         curl_easy_on_data(handle, Self.receive, context)
         if endpoint.keepsHeaders { curl_easy_on_header(handle, Self.receiveHeader, context) }
         curl_easy_on_request(handle, Self.noteSending, context)
     }
 
-    deinit {
-        curl_easy_cleanup(handle)
-        errorText.deallocate()
-    }
-
     func load(_ request: OutboundRequest) {
-        (self.request, sentAt, headers, body, errorText.pointee) = (request, nil, [], [], 0)
+        (self.request, sentAt, headers, body) = (request, nil, [], [])
+        easy.forgetCause()
         curl_easy_set_text(handle, CURLOPT_URL, origin + request.path)
         curl_easy_set_pointer(handle, CURLOPT_HTTPHEADER, request.headers.list)
         if let body = request.body {
@@ -58,42 +54,24 @@ final class Transfer {
             retryAfter: retryAfter > 0 ? .seconds(retryAfter) : nil)
     }
 
-    func cause(of code: CURLcode) -> String {
-        String(cString: errorText.pointee == 0 ? curl_easy_strerror(code) : UnsafePointer(errorText))
-    }
+    func cause(of code: CURLcode) -> String { easy.cause(of: code) }
 
     var isLoaded: Bool { request != nil }
 
     func unload() -> OutboundRequest? { request.take() }
 
     private func setProtocolOptions(timeout: Duration) {
-        curl_easy_allow_http_only(handle)
-        let options: [(CURLoption, Int)] = [
+        easy.set([
             (CURLOPT_HTTP_VERSION, Int(CURL_HTTP_VERSION_2TLS)),
-            (CURLOPT_SSLVERSION, Int(CURL_SSLVERSION_TLSv1_2)),
             (CURLOPT_PIPEWAIT, 1),  // Wait to share the one connection rather than open another.
-            (CURLOPT_PATH_AS_IS, 1),
-            (CURLOPT_NOSIGNAL, 1),
             (CURLOPT_CONNECTTIMEOUT_MS, Int(timeout.milliseconds)),
             (CURLOPT_DNS_CACHE_TIMEOUT, 0),  // Apple asks for a fresh look-up for each connection.
             (CURLOPT_MAXAGE_CONN, 24 * 3600),  // It also asks that connections be kept, even when idle.
-            (CURLOPT_TCP_KEEPALIVE, 1),  // Without traffic, a NAT forgets the connection.
-            (CURLOPT_TCP_KEEPIDLE, 30),
-            (CURLOPT_TCP_KEEPINTVL, 10),
             (CURLOPT_UPLOAD_BUFFERSIZE, 16 << 10),  // The least that curl takes; there may be a thousand of these.
-        ]
-        for (option, value) in options { curl_easy_set_long(handle, option, value) }
+        ])
     }
 
-    private func setCertificates(of endpoint: Endpoint) {
-        if let trusted = endpoint.trustedCertificates {
-            curl_easy_set_blob(handle, CURLOPT_CAINFO_BLOB, trusted, trusted.count)
-            curl_easy_set_text(handle, CURLOPT_CAINFO, nil)
-        }
-        // With a folder of certificates beside the bundle, curl reads the bundle anew for each connection: 45 ms.
-        if endpoint.trustedCertificates != nil || curl_running_version().pointee.cainfo != nil {
-            curl_easy_set_text(handle, CURLOPT_CAPATH, nil)
-        }
+    private func setIdentity(of endpoint: Endpoint) {
         if let (certificate, key) = endpoint.clientIdentity {
             curl_easy_set_blob(handle, CURLOPT_SSLCERT_BLOB, certificate, certificate.count)
             curl_easy_set_blob(handle, CURLOPT_SSLKEY_BLOB, key, key.count)

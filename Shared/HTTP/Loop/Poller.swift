@@ -2,7 +2,7 @@ import CEpoll
 import Glibc
 import Platform
 
-/// Waits on many sockets at once. All that is particular to Linux in the server is here.
+/// Waits on many sockets at once. All that is particular to Linux in the loops is here.
 final class Poller: Sendable {
     struct Interest: OptionSet {
         let rawValue: UInt32
@@ -20,7 +20,7 @@ final class Poller: Sendable {
 
     init() throws(SystemError) {
         (handle, alarm) = (epoll_create1(Int32(EPOLL_CLOEXEC)), eventfd(0, Int32(EFD_NONBLOCK | EFD_CLOEXEC)))
-        guard handle >= 0, alarm >= 0, add(alarm) else { throw SystemError("Cannot start the HTTP server") }
+        guard handle >= 0, alarm >= 0, add(alarm) else { throw SystemError("Cannot watch sockets") }
     }
 
     deinit {
@@ -28,8 +28,8 @@ final class Poller: Sendable {
         close(handle)
     }
 
-    /// Starts with an interest in reading. Closing a socket removes it.
-    func add(_ socket: Int32) -> Bool { control(EPOLL_CTL_ADD, socket, .reading) }
+    /// Closing a socket removes it.
+    func add(_ socket: Int32, for interest: Interest = .reading) -> Bool { control(EPOLL_CTL_ADD, socket, interest) }
 
     func watch(_ socket: Int32, for interest: Interest) { _ = control(EPOLL_CTL_MOD, socket, interest) }
 

@@ -30,12 +30,7 @@ final class Multiplexer: @unchecked Sendable {  // Other threads only call `wake
     func perform() -> [(transfer: Transfer, code: CURLcode)] {
         var count: Int32 = 0
         curl_multi_perform(handle, &count)
-        var ended: [(Transfer, CURLcode)] = []
-        while let message = curl_multi_info_read(handle, &count)?.pointee {
-            guard message.msg == CURLMSG_DONE, let transfer = transfers[message.easy_handle] else { continue }
-            ended.append((transfer, message.data.result))
-        }
-        return ended
+        return Curl.endedTransfers(of: handle).compactMap { easy, code in transfers[easy].map { ($0, code) } }
     }
 
     func wait(upTo timeout: Duration) { curl_multi_poll(handle, nil, 0, Int32(clamping: timeout.milliseconds), nil) }

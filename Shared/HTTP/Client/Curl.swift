@@ -1,0 +1,31 @@
+import CCurl
+import CurlResetGuard
+
+package enum Curl {
+    /// Sets the library up, the first time that it is read.
+    static let isReady: Bool = {
+        curl_reset_guard_start()
+        return curl_start() == CURLE_OK
+    }()
+
+    static let hasCertificateBundle = curl_running_version().pointee.cainfo != nil
+
+    package static var version: String { String(cString: curl_running_version().pointee.version) }
+
+    package static var speaksHTTP2: Bool { curl_running_version().pointee.features & CURL_VERSION_HTTP2 != 0 }
+
+    /// The easy handles of `multi` that have ended since the last call.
+    static func endedTransfers(of multi: UnsafeMutableRawPointer?) -> [(easy: UnsafeMutableRawPointer, code: CURLcode)]
+    {
+        var (ended, left) = ([(UnsafeMutableRawPointer, CURLcode)](), Int32(0))
+        while let message = curl_multi_info_read(multi, &left)?.pointee {
+            if message.msg == CURLMSG_DONE { ended.append((message.easy_handle, message.data.result)) }
+        }
+        return ended
+    }
+}
+
+/// The object behind the context pointer of a callback.
+func object<Object: AnyObject>(at pointer: UnsafeRawPointer?) -> Object? {
+    pointer.map { Unmanaged<Object>.fromOpaque($0).takeUnretainedValue() }
+}

@@ -1,0 +1,30 @@
+import ParseModel
+
+/// An http or https URL, taken apart as far as calls need.
+struct WebAddress: Sendable {
+    let url: String
+    /// The host and port: all of a URL that is fit for a log.
+    let authority: String
+    /// The path and query.
+    let target: ArraySlice<UInt8>
+
+    init?(_ url: String) {
+        let bytes = Array(url.utf8)
+        let start = String(decoding: bytes.prefix(8), as: UTF8.self).lowercased()
+        guard let scheme = ["http://", "https://"].first(where: { start.utf8.starts(with: $0.utf8) }),
+            bytes.allSatisfy({ $0 > 0x20 })
+        else { return nil }
+        let server = bytes.dropFirst(scheme.utf8.count).prefix { !"/?#".utf8.contains($0) }
+        let hostStart = server.lastIndex(of: UInt8(ascii: "@")).map { $0 + 1 } ?? server.startIndex
+        guard hostStart < server.endIndex else { return nil }
+        (self.url, authority) = (url, String(decoding: server[hostStart...], as: UTF8.self))
+        target = bytes[server.endIndex...].prefix { $0 != UInt8(ascii: "#") }
+    }
+
+    var isLoopback: Bool {
+        let host =
+            authority.first == "["
+            ? String(authority.dropFirst().prefix { $0 != "]" }) : authority.prefix { $0 != ":" }.lowercased()
+        return IPAddress(host)?.isLoopback ?? (host.splitBytes(at: ".").last == "localhost")
+    }
+}

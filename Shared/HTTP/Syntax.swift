@@ -1,0 +1,33 @@
+import ParseModel
+
+extension Collection<UInt8> {
+    /// Whether it can be a method, or a header's name.
+    var isToken: Bool {
+        !isEmpty && allSatisfy { $0.isLetter || $0.isDigit || "-_.!#$%&'*+^`|~".utf8.contains($0) }
+    }
+
+    /// Whether it can stand within a line of a message's head: it holds no control character but the tab.
+    var fitsOnALine: Bool { allSatisfy { $0 >= 0x20 || $0 == 0x09 } }
+}
+
+extension ArraySlice<UInt8> {
+    var withoutOuterSpace: Self {
+        var rest = drop { $0 <= 0x20 }
+        while rest.last.map({ $0 <= 0x20 }) == true { rest = rest.dropLast() }
+        return rest
+    }
+}
+
+extension [Header] {
+    /// The values of all that have this name, whatever their letter case.
+    ///
+    /// - Parameter name: In lower case.
+    func values(of name: String) -> [String] {
+        filter { $0.name.utf8.count == name.utf8.count && $0.name.lowercased() == name }.map(\.value)
+    }
+
+    /// The comma-separated words of all that have this name, in lower case.
+    func words(of name: String) -> [String] {
+        values(of: name).flatMap { $0.lowercased().splitBytes(at: ",") }.map(\.trimmed)
+    }
+}
