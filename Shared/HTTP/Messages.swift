@@ -10,6 +10,9 @@ package struct Request: Sendable {
     package var headers: [Header] = []
     package var body: [UInt8] = []
     package let peer: IPAddress
+    /// Set in place of `body` if the responder streams it.
+    var stream: BodyStream?
+    var client: ClientLink?
 
     package init(method: String, target: [UInt8], peer: IPAddress) {
         (self.method, self.target, self.peer) = (method, target, peer)
@@ -17,6 +20,19 @@ package struct Request: Sendable {
 
     /// - Parameter name: In lower case.
     package func header(_ name: String) -> String? { headers[name] }
+
+    /// Whether it asks to become a WebSocket, which only a GET without a body can.
+    package var isWebSocketUpgrade: Bool {
+        header("upgrade") != nil && headers.words(of: "upgrade").contains("websocket") && method == "GET"
+            && body.isEmpty && stream == nil
+    }
+}
+
+/// A body that is still arriving.
+struct BodyStream: Sendable {
+    let conduit: Conduit
+    /// Nil if only its end will tell.
+    let length: Int?
 }
 
 extension [Header] {
@@ -36,6 +52,10 @@ package struct Response: Sendable {
     package var contentType = "application/json; charset=utf-8"
     /// Makes the body as it is sent. If it throws, the connection is reset, so that a part cannot pass for the whole.
     package var stream: (@Sendable (Send) async throws -> Void)?
+    /// Whether it is another server's, whose headers are all that it gets.
+    var isRelayed = false
+    /// After a 101, takes all that the client sends.
+    var tunnel: Conduit?
 
     package init(status: Int, headers: [Header] = [], body: [UInt8] = []) {
         (self.status, self.headers, self.body) = (status, headers, body)
@@ -48,5 +68,8 @@ package struct Response: Sendable {
     package init(_ error: ParseError) { self.init(error.json, status: error.status) }
 
     /// Such a stream is ended when the server stops. Any other is waited for.
-    var isEndless: Bool { contentType == "text/event-stream" }
+    var isEndless: Bool { contentType == "text/event-stream" || tunnel != nil }
+
+    /// Whether it has a stream whose length the client is not told.
+    var isOpenEnded: Bool { stream != nil && (!isRelayed || headers.values(of: "content-length").isEmpty) }
 }

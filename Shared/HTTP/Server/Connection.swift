@@ -23,8 +23,7 @@ final class Connection {
     private static let mostBacklog = 64 << 10
 
     let socket: Socket
-    /// Tells it from a later connection that gets the same socket number.
-    let serial: Int
+    let link: ClientLink
     private unowned let loop: ServerLoop
     private var phase = Phase.receiving
     private var parser: RequestParser
@@ -32,13 +31,19 @@ final class Connection {
     private var input: ArraySlice<UInt8> = []
     private var output: ArraySlice<UInt8> = []
     private var isInputOver = false
+    private var inflow: Inflow?
+    /// Whether the client waits for leave to send a body that is to be streamed.
+    private var awaitsContinue = false
+    /// Set when the answer has overtaken a streamed body, whose rest is then thrown away as it comes.
+    private var discardsInput = false
+    private var onDeparture: (@Sendable () -> Void)?
     private var interest = Poller.Interest.reading
     private var reservedBytes = 0
     /// By when the client must have done its part, so that one which drips cannot stay for ever.
     private var deadline: ContinuousClock.Instant?
 
-    init(socket: Socket, serial: Int, loop: ServerLoop) {
-        (self.socket, self.serial, self.loop) = (socket, serial, loop)
+    init(socket: Socket, link: ClientLink, loop: ServerLoop) {
+        (self.socket, self.link, self.loop) = (socket, link, loop)
         parser = RequestParser(peer: socket.peer, limits: loop.limits)
         deadline = loop.now + .seconds(loop.limits.requestSeconds)
     }
@@ -62,24 +67,17 @@ final class Connection {
         advance()
     }
 
-    func respond(with response: Response) {
-        guard case .waiting = phase else { return }
-        releaseBody()
-        manner.keepsAlive = manner.keepsAlive && !loop.isDraining && response.stream == nil
-        let bytes = loop.writer.bytes(of: response, manner: manner)
-        output = output.isEmpty ? bytes[...] : output + bytes
-        phase = .sending
-        if let stream = response.stream, manner.wantsBody, !(response.isEndless && loop.isDraining) {
-            let room = Wakeup()
-            phase = .streaming(loop.relay(stream, to: self, room: room), room: room, isEndless: response.isEndless)
+    func handle(_ notice: ClientLink.Notice) {
+        switch (notice, phase) {
+        case (.response(let response), .waiting): respond(with: response)
+        case (.piece(let piece), .streaming): stream(piece)
+        case (.end(let isWhole), _): endStream(isWhole: isWhole)
+        case (.room, _): advance()
+        case (.watchDeparture(let alert), .waiting):
+            onDeparture = alert
+            advance()
+        default: break
         }
-        advance()
-    }
-
-    func stream(_ piece: [UInt8]) {
-        guard case .streaming = phase else { return }
-        if !piece.isEmpty { output = (Array(output) + ResponseWriter.bytes(ofPiece: piece, manner: manner))[...] }
-        advance()
     }
 
     func endStream(isWhole: Bool) {
@@ -91,7 +89,10 @@ final class Connection {
         advance()
     }
 
-    func closeIfOverdue() { if let deadline, deadline < loop.now { close() } }
+    func closeIfOverdue() {
+        if let deadline, deadline < loop.now { return close() }
+        if let deadline = inflow?.deadline, deadline < loop.now { close() }
+    }
 
     func close() {
         if case .streaming(let relay, _, _) = phase {
@@ -99,7 +100,34 @@ final class Connection {
             socket.resetWhenClosed()
         }
         releaseBody()
-        phase = .closed
+        onDeparture.take()?()
+        (phase, inflow) = (.closed, nil)
+    }
+
+    private func respond(with response: Response) {
+        releaseBody()
+        (onDeparture, awaitsContinue) = (nil, false)
+        manner.keepsAlive = manner.keepsAlive && !loop.isDraining && inflow == nil
+        manner.suit(response)
+        let bytes = loop.writer.bytes(of: response, manner: manner)
+        output = output.isEmpty ? bytes[...] : output + bytes
+        phase = .sending
+        if let stream = response.stream, manner.wantsBody, !(response.isEndless && loop.isDraining) {
+            let room = Wakeup()
+            phase = .streaming(loop.relay(stream, to: link, room: room), room: room, isEndless: response.isEndless)
+        }
+        if let tunnel = response.tunnel {
+            inflow = Inflow(.untilClose, into: tunnel, from: link, patience: Self.lingerTime)
+            socket.probeWhenIdle()
+        } else if !response.isRelayed {
+            abandonInflow()
+        }
+        advance()
+    }
+
+    private func stream(_ piece: [UInt8]) {
+        if !piece.isEmpty { output = (Array(output) + ResponseWriter.bytes(ofPiece: piece, manner: manner))[...] }
+        advance()
     }
 
     private func receive(into buffer: inout [UInt8]) {
@@ -107,23 +135,38 @@ final class Connection {
             isInputOver = true
             return
         }
-        if case .lingering = phase { return }
-        input += buffer[..<count]
+        if case .lingering = phase {
+            // Many a client reads no answer until it has sent everything, however long that takes.
+            if discardsInput, count > 0 { deadline = loop.now + Self.lingerTime }
+        } else if !discardsInput {
+            input += buffer[..<count]
+        }
     }
 
     /// Goes as far as it can without waiting, and then tells the poller what it waits for.
     private func advance() {
         flush()
         if case .streaming(_, let room, _) = phase, output.count < Self.mostBacklog { room.signal() }
-        if case .sending = phase, output.isEmpty { finishResponse() }
-        if case .receiving = phase { parse() }
-        switch phase {
-        case .receiving, .streaming, .lingering: if isInputOver { close() }
-        default: break
+        if case .sending = phase {
+            abandonInflow()
+            if output.isEmpty { finishResponse() }
         }
+        if case .receiving = phase { parse() }
+        if let inflow { feed(inflow) }
+        if isInputOver { noteEndOfInput() }
         var wanted: Poller.Interest = output.isEmpty ? [] : .writing
         if !isInputOver, parser.hasBegun || input.count < Self.mostBacklog { wanted.insert(.reading) }
         if !isClosed, exchange(&interest, with: wanted) != wanted { loop.poller.watch(socket.handle, for: wanted) }
+    }
+
+    /// A client may close its sending side and still await the answer, unless someone has asked to hear of its going.
+    private func noteEndOfInput() {
+        switch phase {
+        case .streaming where inflow?.isTunnel == true: inflow?.endTunnel(after: &input, at: loop.now)
+        case .receiving, .streaming, .lingering: close()
+        case .waiting: if onDeparture != nil { close() }
+        case .sending, .closed: break
+        }
     }
 
     private func parse() {
@@ -133,27 +176,57 @@ final class Connection {
             deadline = loop.now + .seconds(loop.limits.requestSeconds)
         }
         do {
-            try parser.read(from: &input)
+            try parser.read(from: &input) { [loop] in loop.responder.streamsBody(of: $0) }
             try reserveBody()
         } catch {
             return refuse(error)
         }
         if input.isEmpty { input = [] }  // Lets go of the buffer, which an idle connection has no need of.
         if parser.isComplete {
-            manner = .init(
-                isVersion11: parser.isVersion11, keepsAlive: parser.keepsAlive,
-                wantsBody: parser.request.method != "HEAD")
-            (phase, deadline) = (.waiting, nil)
-            loop.dispatch(
-                exchange(&parser, with: RequestParser(peer: socket.peer, limits: loop.limits)).request, from: self)
+            dispatch(exchange(&parser, with: RequestParser(peer: socket.peer, limits: loop.limits)))
         } else if exchange(&parser.awaitsContinue, with: false) {
-            output += "HTTP/1.1 100 Continue\r\n\r\n".utf8
-            flush()
+            sendContinue()
         }
     }
 
+    private func dispatch(_ parsed: RequestParser) {
+        var request = parsed.request
+        request.client = link
+        manner = .init(
+            isVersion11: parsed.isVersion11, keepsAlive: parsed.keepsAlive, wantsBody: request.method != "HEAD")
+        (phase, deadline) = (.waiting, nil)
+        if let framing = parsed.streamedBody {
+            let conduit = Conduit(isWanted: false)
+            request.stream = BodyStream(conduit: conduit, length: framing.length)
+            inflow = Inflow(framing, into: conduit, from: link, patience: .seconds(loop.limits.requestSeconds))
+            awaitsContinue = parsed.awaitsContinue
+        }
+        loop.dispatch(request)
+    }
+
+    private func feed(_ inflow: Inflow) {
+        do {
+            let isWanted = try inflow.pass(&input, at: loop.now)
+            if isWanted, exchange(&awaitsContinue, with: false) { sendContinue() }
+            if inflow.isComplete { self.inflow = nil }
+            if input.isEmpty { input = [] }
+        } catch {
+            guard case .waiting = phase else { return close() }
+            refuse(error)
+        }
+    }
+
+    private func abandonInflow() {
+        if inflow.take() != nil { (discardsInput, input) = (true, []) }
+    }
+
+    private func sendContinue() {
+        output += "HTTP/1.1 100 Continue\r\n\r\n".utf8
+        flush()
+    }
+
     private func refuse(_ error: ParseError) {
-        (phase, manner, input) = (.waiting, ResponseWriter.Manner(), [])
+        (manner, input) = (ResponseWriter.Manner(), [])
         parser = RequestParser(peer: socket.peer, limits: loop.limits)
         respond(with: Response(error))
     }

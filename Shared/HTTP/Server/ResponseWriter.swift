@@ -8,10 +8,19 @@ struct ResponseWriter {
         var isVersion11 = true
         var keepsAlive = false
         var wantsBody = true
+        var isChunked = false
+
+        /// Settles how the end of `response` will show, and whether the connection can outlast it.
+        mutating func suit(_ response: Response) {
+            let isOpenEnded = response.isOpenEnded
+            isChunked = isOpenEnded && isVersion11 && response.tunnel == nil
+            if response.stream != nil, response.isEndless || (isOpenEnded && !isChunked) { keepsAlive = false }
+        }
     }
 
     private static let phrases = [
-        200: "OK", 201: "Created", 304: "Not Modified", 400: "Bad Request", 403: "Forbidden", 404: "Not Found",
+        101: "Switching Protocols", 200: "OK", 201: "Created", 204: "No Content", 206: "Partial Content",
+        304: "Not Modified", 400: "Bad Request", 403: "Forbidden", 404: "Not Found",
         409: "Conflict", 413: "Content Too Large", 415: "Unsupported Media Type", 500: "Internal Server Error",
         503: "Service Unavailable",
     ]
@@ -27,16 +36,13 @@ struct ResponseWriter {
         var output: [UInt8] = []
         output.reserveCapacity(commonHeaders.count + response.body.count + 512)
         output += Self.statusLines[response.status] ?? Array("HTTP/1.1 \(response.status) \r\n".utf8)
-        output += currentDateHeader()
-        output += commonHeaders
-        output.appendHeader("Content-Type", response.contentType)
-        for (name, value) in response.headers where HeaderList.isSafe(value) { output.appendHeader(name, value) }
-        if response.stream != nil {
-            if manner.isVersion11 { output.appendHeader("Transfer-Encoding", "chunked") }
-        } else if response.status != 304 {
-            output.appendHeader("Content-Length", String(response.body.count))
+        if response.isRelayed {
+            appendHeaders(ofRelayed: response, manner: manner, to: &output)
+        } else {
+            appendHeaders(ofOwn: response, to: &output)
         }
-        if manner.keepsAlive != manner.isVersion11 {
+        if manner.isChunked { output.appendHeader("Transfer-Encoding", "chunked") }
+        if manner.keepsAlive != manner.isVersion11, response.tunnel == nil {
             output.appendHeader("Connection", manner.keepsAlive ? "keep-alive" : "close")
         }
         output.appendText("\r\n")
@@ -46,7 +52,27 @@ struct ResponseWriter {
 
     /// One piece of a streamed body. An empty one ends it.
     static func bytes(ofPiece piece: [UInt8], manner: Manner) -> [UInt8] {
-        manner.isVersion11 ? "\(String(piece.count, radix: 16))\r\n".utf8 + piece + "\r\n".utf8 : piece
+        manner.isChunked ? "\(String(piece.count, radix: 16))\r\n".utf8 + piece + "\r\n".utf8 : piece
+    }
+
+    private mutating func appendHeaders(ofOwn response: Response, to output: inout [UInt8]) {
+        output += currentDateHeader()
+        output += commonHeaders
+        output.appendHeader("Content-Type", response.contentType)
+        for (name, value) in response.headers where HeaderList.isSafe(value) { output.appendHeader(name, value) }
+        if response.stream == nil, response.status != 304 {
+            output.appendHeader("Content-Length", String(response.body.count))
+        }
+    }
+
+    /// The responder may have changed a body that it holds whole, so the length of that is counted anew.
+    private mutating func appendHeaders(ofRelayed response: Response, manner: Manner, to output: inout [UInt8]) {
+        let isCounted = response.stream == nil && manner.wantsBody && response.status != 304
+        for (name, value) in response.headers where value.utf8.fitsOnALine {
+            let isRecounted = isCounted && name.lowercased() == "content-length"
+            output.appendHeader(name, isRecounted ? String(response.body.count) : value)
+        }
+        if response.headers.values(of: "date").isEmpty { output += currentDateHeader() }
     }
 
     private mutating func currentDateHeader() -> [UInt8] {

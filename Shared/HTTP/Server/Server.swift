@@ -5,13 +5,21 @@ package protocol Responder: Sendable {
     /// Sent with every response, the server's own refusals included.
     var commonHeaders: [Header] { get }
 
+    /// Asked once the headers of a request with a body are in. If true, the request is dispatched at once, for
+    /// `WebClient.forward` to read its body: of any size, with `limits.requestSeconds` as the client's longest silence.
+    func streamsBody(of head: Request) -> Bool
+
     func respond(to request: Request) async -> Response
+}
+
+extension Responder {
+    package func streamsBody(of head: Request) -> Bool { false }
 }
 
 /// An HTTP/1.1 server. `docs/architecture.md` says why it is not a library's.
 package struct Server: Sendable {
     private let listener: Listener
-    private let loops: [(mailbox: ServerLoop.Mailbox, thread: BlockingThread)]
+    private let loops: [(mailbox: Mailbox<ServerLoop.Message>, thread: BlockingThread)]
 
     /// Starts serving.
     package init(listener: Listener, limits: Limits, responder: any Responder) throws {
@@ -21,7 +29,7 @@ package struct Server: Sendable {
         let bodyBudget = Locked(8 * limits.bodyBytes)
         self.listener = listener
         loops = try (0..<threadCount).map { _ in
-            let mailbox = try ServerLoop.Mailbox()
+            let mailbox = try Mailbox<ServerLoop.Message>()
             let thread = try BlockingThread {
                 ServerLoop(
                     listener: listener, responder: responder, mailbox: mailbox, limits: limits, capacity: capacity,
@@ -34,7 +42,7 @@ package struct Server: Sendable {
 
     /// Takes no more requests, and waits up to `patience` for those under way.
     package func stop(patience: Duration) async {
-        for loop in loops { loop.mailbox.stop(by: .now + patience) }
+        for loop in loops { loop.mailbox.post(.stop(by: .now + patience)) }
         listener.refuseNewConnections()
         for loop in loops { await loop.thread.join() }
     }

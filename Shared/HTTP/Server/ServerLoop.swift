@@ -3,44 +3,15 @@ import Platform
 
 /// One thread's share of the connections: it accepts them, reads and writes, and hands requests to the responder.
 final class ServerLoop {
-    /// What other threads have for a connection.
     enum Message: Sendable {
-        case response(Response)
-        case piece([UInt8])
-        case end(isWhole: Bool)
-    }
-
-    /// The way in for other threads.
-    final class Mailbox: Sendable {
-        fileprivate struct State {
-            var messages: [(socket: Int32, serial: Int, message: Message)] = []
-            var isLoopAsleep = false
-            var stopBy: ContinuousClock.Instant?
-        }
-
-        fileprivate let poller: Poller
-        fileprivate let state = Locked(State())
-
-        init() throws(SystemError) { poller = try Poller() }
-
-        func stop(by time: ContinuousClock.Instant) {
-            state.withLock { $0.stopBy = time }
-            poller.wake()
-        }
-
-        /// Waking costs a system call, which a response that is ready at once does without.
-        fileprivate func post(_ message: Message, socket: Int32, serial: Int) {
-            let wasAsleep = state.withLock { state in
-                state.messages.append((socket, serial, message))
-                return exchange(&state.isLoopAsleep, with: false)
-            }
-            if wasAsleep { poller.wake() }
-        }
+        case notice(ClientLink.Notice, socket: Int32, serial: Int)
+        case stop(by: ContinuousClock.Instant)
     }
 
     private static let sweepInterval = Duration.milliseconds(500)
 
     let limits: Limits
+    let responder: any Responder
     /// The bytes that large bodies, on all loops together, may still take.
     let bodyBudget: Locked<Int>
     var writer: ResponseWriter
@@ -48,8 +19,7 @@ final class ServerLoop {
     private(set) var now = ContinuousClock.now
 
     private let listener: Listener
-    private let responder: any Responder
-    private let mailbox: Mailbox
+    private let mailbox: Mailbox<Message>
     private let capacity: Int
     private var connections: [Int32: Connection] = [:]
     private var lastSerial = 0
@@ -61,7 +31,7 @@ final class ServerLoop {
     var isDraining: Bool { stopBy != nil }
 
     init(
-        listener: Listener, responder: any Responder, mailbox: Mailbox, limits: Limits, capacity: Int,
+        listener: Listener, responder: any Responder, mailbox: Mailbox<Message>, limits: Limits, capacity: Int,
         bodyBudget: Locked<Int>
     ) {
         (self.listener, self.responder, self.mailbox) = (listener, responder, mailbox)
@@ -75,10 +45,9 @@ final class ServerLoop {
         defer { forEachConnection { $0.close() } }
         while true {
             if now >= nextSweep { sweep() }
-            deliverMessages()
+            mailbox.deliver(to: receive)
             if let stopBy, now > stopBy || !connections.values.contains(where: \.isBusy) { return }
-            let events = poller.wait(upTo: Self.sweepInterval)
-            noteWaking()
+            let events = mailbox.waitForSockets(upTo: Self.sweepInterval)
             now = .now
             for (socket, events) in events {
                 if socket == listener.socket {
@@ -91,9 +60,11 @@ final class ServerLoop {
     }
 
     /// Starting on this thread saves two hand-overs, but parsing a large body here would hold up other connections.
-    func dispatch(_ request: Request, from connection: Connection) {
-        let post = poster(for: connection)
-        let work: @Sendable () async -> Void = { [responder] in post(.response(await responder.respond(to: request))) }
+    func dispatch(_ request: Request) {
+        let work: @Sendable () async -> Void = { [responder] in
+            let response = await responder.respond(to: request)
+            request.client?.post(.response(response))
+        }
         if request.body.count > Connection.smallBody || request.header("content-encoding") != nil {
             Task(operation: work)
         } else {
@@ -103,39 +74,28 @@ final class ServerLoop {
 
     /// Passes a stream's pieces on until it ends or the task is cancelled. After each it waits for `room`.
     func relay(
-        _ stream: @escaping @Sendable (Response.Send) async throws -> Void, to connection: Connection, room: Wakeup
+        _ stream: @escaping @Sendable (Response.Send) async throws -> Void, to client: ClientLink, room: Wakeup
     ) -> Task<Void, Never> {
-        Task { [post = poster(for: connection)] in
+        Task {
             let ending: Void? = try? await stream { piece in
-                post(.piece(piece))
+                client.post(.piece(piece))
                 await room.wait()
                 try Task.checkCancellation()
             }
-            post(.end(isWhole: ending != nil))
+            client.post(.end(isWhole: ending != nil))
         }
     }
 
-    private func poster(for connection: Connection) -> @Sendable (Message) -> Void {
-        { [mailbox, socket = connection.socket.handle, serial = connection.serial] message in
-            mailbox.post(message, socket: socket, serial: serial)
-        }
-    }
-
-    /// Goes on until none is left.
-    private func deliverMessages() {
-        while true {
-            let messages = mailbox.state.withLock { state in
-                state.isLoopAsleep = state.messages.isEmpty
-                return exchange(&state.messages, with: [])
-            }
-            guard !messages.isEmpty else { return }
-            for (socket, serial, message) in messages where connections[socket]?.serial == serial {
-                switch message {
-                case .response(let response): withConnection(socket) { $0.respond(with: response) }
-                case .piece(let piece): withConnection(socket) { $0.stream(piece) }
-                case .end(let isWhole): withConnection(socket) { $0.endStream(isWhole: isWhole) }
-                }
-            }
+    private func receive(_ message: Message) {
+        switch message {
+        case .notice(let notice, let socket, let serial) where connections[socket]?.link.serial == serial:
+            withConnection(socket) { $0.handle(notice) }
+        case .notice(.watchDeparture(let alert), _, _): alert()
+        case .notice: break
+        case .stop(let time):
+            stopBy = stopBy ?? time
+            setAccepting(false)
+            forEachConnection { if $0.isEndless { $0.endStream(isWhole: true) } }
         }
     }
 
@@ -148,7 +108,8 @@ final class ServerLoop {
             }
             lastSerial += 1
             if poller.add(socket.handle) {
-                connections[socket.handle] = Connection(socket: socket, serial: lastSerial, loop: self)
+                let link = ClientLink(mailbox: mailbox, socket: socket.handle, serial: lastSerial)
+                connections[socket.handle] = Connection(socket: socket, link: link, loop: self)
             }
         }
     }
@@ -167,17 +128,6 @@ final class ServerLoop {
         nextSweep = now + Self.sweepInterval
         forEachConnection { $0.closeIfOverdue() }
         setAccepting(!isDraining && connections.count < capacity)
-    }
-
-    private func noteWaking() {
-        let requestedStop = mailbox.state.withLock { state in
-            state.isLoopAsleep = false
-            return state.stopBy
-        }
-        guard requestedStop != nil, !isDraining else { return }
-        stopBy = requestedStop
-        setAccepting(false)
-        forEachConnection { if $0.isEndless { $0.endStream(isWhole: true) } }
     }
 
     private func forEachConnection(_ body: (Connection) -> Void) {

@@ -15,8 +15,7 @@ final class Socket {
             }
         }
         guard handle >= 0 else { return nil }
-        var isOn: Int32 = 1
-        setsockopt(handle, Int32(IPPROTO_TCP), TCP_NODELAY, &isOn, socklen_t(MemoryLayout<Int32>.size))
+        set(TCP_NODELAY, to: 1)
     }
 
     deinit { if handle >= 0 { close(handle) } }
@@ -43,5 +42,18 @@ final class Socket {
         setsockopt(handle, SOL_SOCKET, SO_LINGER, &atOnce, socklen_t(MemoryLayout<linger>.size))
     }
 
+    /// Has the system find out, within two minutes, when a silent client is no longer there.
+    func probeWhenIdle() {
+        set(SO_KEEPALIVE, to: 1, level: SOL_SOCKET)
+        set(TCP_KEEPIDLE, to: 60)
+        set(TCP_KEEPINTVL, to: 10)
+        set(TCP_KEEPCNT, to: 6)
+    }
+
     static var mustWait: Bool { errno == EAGAIN || errno == EINTR }
+
+    private func set(_ option: Int32, to value: Int32, level: Int32 = Int32(IPPROTO_TCP)) {
+        var value = value
+        setsockopt(handle, level, option, &value, socklen_t(MemoryLayout<Int32>.size))
+    }
 }

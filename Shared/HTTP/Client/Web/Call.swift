@@ -7,6 +7,8 @@ struct Call: Sendable {
         case fetch(longestReply: Int)
         /// The reply is passed on as it comes, and the timeout is for the server's silence.
         case relay
+        /// As `relay`, but after a 101 the call's stream and the reply's go on until one of them ends.
+        case tunnel
     }
 
     let method: String
@@ -15,8 +17,8 @@ struct Call: Sendable {
     let timeout: Duration
     let purpose: Purpose
     var body: [UInt8] = []
-    /// A body that is still arriving. Without a length it is sent in chunks.
-    var stream: (conduit: Conduit, length: Int?)?
+    /// Without a length it is sent in chunks.
+    var stream: BodyStream?
 
     init(_ method: String, to url: String, headers: [Header], timeout: Duration, purpose: Purpose)
         throws(WebClient.Failure)

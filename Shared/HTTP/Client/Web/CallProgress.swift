@@ -85,7 +85,9 @@ final class CallProgress {
     }
 
     private func begin(_ head: ReplyHead) {
-        guard head.status != 101 else { return fail(.broken, "the server switched protocols unasked") }
+        guard head.status != 101 || call.purpose == .tunnel else {
+            return fail(.broken, "the server switched protocols unasked")
+        }
         if case .fetch = call.purpose { return failIfLonger(head.length ?? 0) }
         guard head.length ?? .max > Self.smallBody else { return }
         stream = Conduit(isWanted: true)

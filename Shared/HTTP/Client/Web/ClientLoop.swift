@@ -10,6 +10,8 @@ protocol Conversation: AnyObject {
     func proceed()
     /// Called several times a second.
     func check(at now: ContinuousClock.Instant)
+    /// Takes its socket off the watchlist, before curl closes it and another gets its number.
+    func releaseSocket()
 }
 
 /// The work of a `WebClient`'s thread.
@@ -27,7 +29,9 @@ final class ClientLoop {
     private let mailbox: Mailbox<Message>
     private let trustedCertificates: [UInt8]?
     private let watchlist: Watchlist
-    private let pool: ConnectionPool
+    private let exchanges: ConnectionPool
+    /// Apart, since curl looks through all of a pool's connections to a server for each new request.
+    private let tunnels: ConnectionPool
     private var conversations: [Int: any Conversation] = [:]
     private var nextCheck = ContinuousClock.now
     private var isRetired = false
@@ -35,17 +39,20 @@ final class ClientLoop {
     init(mailbox: Mailbox<Message>, trustedCertificates: [UInt8]?) {
         (self.mailbox, self.trustedCertificates) = (mailbox, trustedCertificates)
         watchlist = Watchlist(poller: mailbox.poller)
-        pool = ConnectionPool(watchlist: watchlist)
+        (exchanges, tunnels) = (ConnectionPool(watchlist: watchlist), ConnectionPool(watchlist: watchlist))
     }
 
     func run() {
         while true {
             mailbox.deliver(to: receive)
-            for (conversation, code) in pool.advance() { step(conversation) { $0.curlEnded(with: code) } }
+            for (conversation, code) in exchanges.advance() + tunnels.advance() {
+                step(conversation) { $0.curlEnded(with: code) }
+            }
             checkIfDue()
             if isRetired, conversations.isEmpty { return }
             let longest = conversations.isEmpty ? .seconds(3600) : Self.checkInterval
-            for (socket, events) in mailbox.waitForSockets(upTo: min(pool.patience ?? longest, longest)) {
+            let patience = min(exchanges.patience ?? longest, tunnels.patience ?? longest, longest)
+            for (socket, events) in mailbox.waitForSockets(upTo: patience) {
                 watchlist.handle(events, on: socket)
             }
         }
@@ -65,9 +72,15 @@ final class ClientLoop {
         guard let easy = progress.call.makeHandle(trusting: trustedCertificates) else {
             return progress.fail(.unreachable, "curl could not start a transfer")
         }
-        let conversation = Exchange(progress, easy: easy)
+        let conversation: any Conversation =
+            progress.call.purpose == .tunnel
+            ? Tunnel(progress, easy: easy, watchlist: watchlist) : Exchange(progress, easy: easy)
         conversations[progress.id] = conversation
-        step(conversation, pool.add)
+        step(conversation, pool(of: conversation).add)
+    }
+
+    private func pool(of conversation: any Conversation) -> ConnectionPool {
+        conversation.progress.call.purpose == .tunnel ? tunnels : exchanges
     }
 
     private func checkIfDue() {
@@ -84,6 +97,7 @@ final class ClientLoop {
         guard conversation.progress.isOver, conversations.removeValue(forKey: conversation.progress.id) != nil else {
             return
         }
-        pool.remove(conversation)
+        conversation.releaseSocket()
+        pool(of: conversation).remove(conversation)
     }
 }

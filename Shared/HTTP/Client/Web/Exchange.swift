@@ -47,6 +47,8 @@ final class Exchange: Conversation {
         }
     }
 
+    func releaseSocket() {}  // curl does.
+
     private func setBody(of call: Call, context: UnsafeMutableRawPointer) {
         if call.method == "HEAD" {
             easy.set([(CURLOPT_NOBODY, 1)])

@@ -1,0 +1,92 @@
+import ParseModel
+import Platform
+
+extension WebClient {
+    /// Passes a request's method and body on to `url`, and returns a response that relays the reply as it is.
+    ///
+    /// A large body streams, each way, at the pace of the slower side, and a WebSocket becomes a tunnel. A client that
+    /// goes away, or only closes its sending side, ends the transfer.
+    ///
+    /// - Parameters:
+    ///   - headers: Sent in place of the request's own, but for those that concern one connection only.
+    ///   - timeout: The longest silence of the upstream. An open tunnel has none.
+    package func forward(_ request: Request, to url: String, headers: [Header], timeout: Duration)
+        async throws(Failure) -> Response
+    {
+        let call = try Call(forwarding: request, to: url, headers: headers, timeout: timeout)
+        let (reply, ticket) = try await perform(call) { request.client?.post(.watchDeparture($0.cancel)) }
+        var response = Response(status: reply.head.status, headers: reply.head.headers.endToEnd, body: reply.body)
+        response.isRelayed = true
+        response.contentType = reply.head.mediaType
+        if let conduit = reply.stream { response.stream = RelayedBody(conduit, of: ticket).pass }
+        if reply.head.status == 101 {
+            response.headers = reply.head.headers
+            response.tunnel = call.stream?.conduit
+        }
+        return response
+    }
+}
+
+/// The rest of a reply. The transfer lasts no longer than this does, so a response that is dropped leaves nothing.
+private final class RelayedBody: Sendable {
+    private let conduit: Conduit
+    private let ticket: WebClient.Ticket
+
+    init(_ conduit: Conduit, of ticket: WebClient.Ticket) { (self.conduit, self.ticket) = (conduit, ticket) }
+
+    deinit { ticket.cancel() }
+
+    func pass(to send: Response.Send) async throws {
+        let arrival = Wakeup()
+        while true {
+            try Task.checkCancellation()
+            switch conduit.read(orElse: arrival.signal) {
+            case .bytes(let bytes): try await send(bytes)
+            case .notYet: await arrival.wait()
+            case .end(isWhole: true): return
+            case .end(isWhole: false): throw WebClient.Failure(.broken, "The upstream's reply broke off.")
+            }
+        }
+    }
+}
+
+extension Call {
+    fileprivate init(forwarding request: Request, to url: String, headers: [Header], timeout: Duration)
+        throws(WebClient.Failure)
+    {
+        // curl states the length itself, and our server answers the expectation.
+        let headers = headers.endToEnd.filter { !["content-length", "expect"].contains($0.name.lowercased()) }
+        if request.isWebSocketUpgrade {
+            let upgrade: [Header] = [("Connection", "Upgrade"), ("Upgrade", "websocket")]
+            try self.init(request.method, to: url, headers: headers + upgrade, timeout: timeout, purpose: .tunnel)
+            stream = BodyStream(conduit: Conduit(isWanted: true), length: nil)
+        } else {
+            try self.init(request.method, to: url, headers: headers, timeout: timeout, purpose: .relay)
+            (body, stream) = (request.body, request.stream)
+        }
+    }
+}
+
+extension ReplyHead {
+    fileprivate var mediaType: String {
+        headers.values(of: "content-type").first?.splitBytes(at: ";").first?.trimmed.lowercased() ?? ""
+    }
+}
+
+extension [Header] {
+    private static let hopByHop: Set = [
+        "connection", "keep-alive", "proxy-authenticate", "proxy-authorization", "proxy-connection", "te", "trailer",
+        "transfer-encoding", "upgrade",
+    ]
+
+    /// Without those that concern one connection only.
+    ///
+    /// `Connection` can name more of them, but a client must not use that to strip what says who it is.
+    fileprivate var endToEnd: [Header] {
+        let named = words(of: "connection").filter {
+            !$0.utf8.starts(with: "x-forwarded-".utf8) && !["forwarded", "host", "content-length"].contains($0)
+        }
+        let unwanted = Self.hopByHop.union(named)
+        return filter { !unwanted.contains($0.name.lowercased()) }
+    }
+}

@@ -1,0 +1,121 @@
+import CCurl
+
+/// A WebSocket handshake and, after a 101, the bytes that follow both ways.
+///
+/// curl only opens the connection, with its TLS and proxy. Its HTTP cannot hand one over after a 101, and its own
+/// WebSocket support would take the frames apart.
+final class Tunnel: Conversation {
+    /// One TLS record, the most that a read returns.
+    private static let readSize = 16 << 10
+
+    let easy: EasyHandle
+    let progress: CallProgress
+    private let watchlist: Watchlist
+    private var socket: Int32?
+    private var unsent: ArraySlice<UInt8>
+    private var unparsed: ArraySlice<UInt8> = []
+    private var bodyParser: BodyParser?
+    private var canSend = true
+
+    init(_ progress: CallProgress, easy: EasyHandle, watchlist: Watchlist) {
+        (self.progress, self.easy, self.watchlist) = (progress, easy, watchlist)
+        unsent = Self.handshake(of: progress.call)[...]
+        easy.set([(CURLOPT_CONNECT_ONLY, 1), (CURLOPT_HTTPPROXYTUNNEL, 1)])
+    }
+
+    func curlEnded(with code: CURLcode) {
+        guard code == CURLE_OK else { return progress.fail(with: code, of: easy) }
+        (socket, progress.wasSent) = (curl_easy_socket(easy.pointer), true)
+        proceed()
+    }
+
+    func proceed() {
+        guard let socket else { return }
+        var interest: Poller.Interest = []
+        if receive() { interest.insert(.reading) }
+        if send() { interest.insert(.writing) }
+        watchlist.watch(socket, for: interest) { [alert = progress.alert] _ in alert() }
+    }
+
+    func check(at now: ContinuousClock.Instant) {
+        guard !isOpen else { return }
+        if progress.hasRoom { progress.failIfOverdue(at: now) } else { progress.restartClock() }
+    }
+
+    func releaseSocket() { if let socket { watchlist.forget(socket) } }
+
+    private var isOpen: Bool { progress.head?.status == 101 }
+
+    private static func handshake(of call: Call) -> [UInt8] {
+        let host: [Header] = call.headers.values(of: "host").isEmpty ? [("Host", call.address.authority)] : []
+        let lines = (host + call.headers).map { "\($0.name): \($0.value)\r\n" }.joined()
+        let start = call.address.target.first == UInt8(ascii: "/") ? "GET " : "GET /"
+        return Array(start.utf8) + call.address.target + " HTTP/1.1\r\n\(lines)\r\n".utf8
+    }
+
+    /// Returns whether it waits for the socket.
+    private func send() -> Bool {
+        while canSend, !progress.isOver {
+            if unsent.isEmpty {
+                switch progress.call.stream?.conduit.read(orElse: progress.alert) {
+                case .bytes(let bytes): unsent = bytes[...]
+                case .end where isOpen: progress.succeed()
+                default: return false
+                }
+                continue
+            }
+            var count = 0
+            let code = unsent.withUnsafeBytes { curl_easy_send(easy.pointer, $0.baseAddress, $0.count, &count) }
+            if code == CURLE_AGAIN { return true }
+            // After a failure there may still be something to read, and then reading finds the end.
+            (canSend, unsent) = (code == CURLE_OK, count == unsent.count ? [] : unsent.dropFirst(count))
+        }
+        return false
+    }
+
+    /// Returns whether it waits for the socket.
+    private func receive() -> Bool {
+        var buffer = [UInt8](repeating: 0, count: Self.readSize)
+        while !progress.isOver, progress.hasRoom {
+            var count = 0
+            let code = curl_easy_recv(easy.pointer, &buffer, Self.readSize, &count)
+            if code == CURLE_AGAIN { return true }
+            if code == CURLE_OK, count > 0 {
+                unparsed += buffer[..<count]
+                parse()
+            } else if isOpen || (code == CURLE_OK && bodyParser?.framing == .untilClose) {
+                progress.succeed()
+            } else {
+                progress.fail(.broken, "the connection ended before the reply did")
+            }
+        }
+        return false
+    }
+
+    private func parse() {
+        if bodyParser == nil { parseHead() }
+        var piece: [UInt8] = []
+        guard !progress.isOver, bodyParser != nil else { return }
+        do {
+            try bodyParser?.read(from: &unparsed, into: &piece)
+        } catch {
+            return progress.fail(.broken, "the reply is not valid HTTP")
+        }
+        if unparsed.isEmpty { unparsed = [] }  // Lets go of the buffer.
+        progress.receive(body: piece)
+        if bodyParser?.isComplete == true { progress.succeed() }
+    }
+
+    private func parseHead() {
+        while progress.head == nil, !progress.isOver, let end = unparsed.firstIndex(of: UInt8(ascii: "\n")) {
+            progress.receive(headLine: unparsed[...end])
+            unparsed = unparsed[(end + 1)...]
+        }
+        if let head = progress.head {
+            bodyParser = BodyParser(
+                head.isChunked && !isOpen ? .chunked : head.length.map { .length($0) } ?? .untilClose)
+        } else if unparsed.count > ReplyHeadReader.mostBytes {
+            progress.fail(.broken, "the reply is not valid HTTP")
+        }
+    }
+}
