@@ -49,6 +49,10 @@ struct Call: Sendable {
             // Node closes a connection that is idle for five seconds. A POST sent just then could not be repeated.
             (CURLOPT_MAXAGE_CONN, 3),
         ])
+        if case .fetch = purpose { return easy }
+        // What is forwarded must arrive as it came. curl 8 would respell the path's escapes, and a proxy the host.
+        curl_easy_set_text(easy.pointer, CURLOPT_REQUEST_TARGET, address.target)
+        easy.set([(CURLOPT_HTTPPROXYTUNNEL, 1)])
         return easy
     }
 }

@@ -20,7 +20,7 @@ final class Tunnel: Conversation {
     init(_ progress: CallProgress, easy: EasyHandle, watchlist: Watchlist) {
         (self.progress, self.easy, self.watchlist) = (progress, easy, watchlist)
         unsent = Self.handshake(of: progress.call)[...]
-        easy.set([(CURLOPT_CONNECT_ONLY, 1), (CURLOPT_HTTPPROXYTUNNEL, 1)])
+        easy.set([(CURLOPT_CONNECT_ONLY, 1)])
     }
 
     func curlEnded(with code: CURLcode) {
@@ -49,8 +49,7 @@ final class Tunnel: Conversation {
     private static func handshake(of call: Call) -> [UInt8] {
         let host: [Header] = call.headers.values(of: "host").isEmpty ? [("Host", call.address.authority)] : []
         let lines = (host + call.headers).map { "\($0.name): \($0.value)\r\n" }.joined()
-        let start = call.address.target.first == UInt8(ascii: "/") ? "GET " : "GET /"
-        return Array(start.utf8) + call.address.target + " HTTP/1.1\r\n\(lines)\r\n".utf8
+        return Array("GET \(call.address.target) HTTP/1.1\r\n\(lines)\r\n".utf8)
     }
 
     /// Returns whether it waits for the socket.

@@ -6,7 +6,7 @@ struct WebAddress: Sendable {
     /// The host and port: all of a URL that is fit for a log.
     let authority: String
     /// The path and query.
-    let target: ArraySlice<UInt8>
+    let target: String
 
     init?(_ url: String) {
         let bytes = Array(url.utf8)
@@ -18,7 +18,8 @@ struct WebAddress: Sendable {
         let hostStart = server.lastIndex(of: UInt8(ascii: "@")).map { $0 + 1 } ?? server.startIndex
         guard hostStart < server.endIndex else { return nil }
         (self.url, authority) = (url, String(decoding: server[hostStart...], as: UTF8.self))
-        target = bytes[server.endIndex...].prefix { $0 != UInt8(ascii: "#") }
+        let rest = bytes[server.endIndex...].prefix { $0 != UInt8(ascii: "#") }
+        target = (rest.first == UInt8(ascii: "/") ? "" : "/") + String(decoding: rest, as: UTF8.self)
     }
 
     var isLoopback: Bool {
