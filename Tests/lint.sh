@@ -18,11 +18,8 @@ export PATH="$PWD/$linters/bin:$PATH" DENO_DIR="$PWD/.build/deno" DENO_NO_UPDATE
 
 check swift format lint --strict --recursive --parallel Package.swift Services Shared Tests
 check ruff check .
-benchmarks=(Tests/Benchmarks/*.py)
-if ((${#benchmarks[@]} > 0)); then
-    # What the benchmarks compare Belfry with is not installed here.
-    check mypy --strict --ignore-missing-imports --cache-dir .build/mypy "${benchmarks[@]}"
-fi
+# What the benchmarks compare Belfry with is not installed here.
+check mypy --strict --ignore-missing-imports --cache-dir .build/mypy Tests/Benchmarks/*.py Deploy/*.py
 check shellcheck .ci/run ./**/*.sh
 check deno lint --no-config Tests/MockGateways
 exit "$status"

@@ -1,39 +1,59 @@
 import ParseModel
+import ServiceKit
 import Storage
+
+/// What a write would make of the newest version.
+struct Proposal: Sendable {
+    /// That of `new`.
+    let number: Int
+    let old: Document
+    let new: Document
+    let changed: [String]
+    /// False if the write makes no version, and `new` is the newest as it stands.
+    let isNew: Bool
+}
 
 /// What every write of the config has: its author and message, and the version that it expects to follow.
 struct Commit: Sendable {
     private static let longestNote = 4096
 
-    private let author: String?
-    private let message: String?
+    let author: String?
+    let message: String?
+    /// Otherwise a write that changes nothing makes no version.
+    var appendsEvenIfSame = false
     private let expectedVersion: Int?
     private let limits: Limits
 
-    init(_ body: JSONObject, defaultMessage: String? = nil, limits: Limits) throws(ParseError) {
-        (author, message) = (try Self.note("author", in: body), try Self.note("message", in: body) ?? defaultMessage)
-        (expectedVersion, self.limits) = (try body.versionNumber("ifVersion"), limits)
+    init(_ request: ParseRequest, defaultMessage: String? = nil, limits: Limits) throws(ParseError) {
+        let givenAuthor = try Self.note("author", in: request.body)
+        (author, message) = (
+            request.apiKey?.name ?? givenAuthor, try Self.note("message", in: request.body) ?? defaultMessage
+        )
+        (expectedVersion, self.limits) = (try request.body.versionNumber("ifVersion"), limits)
     }
 
-    /// Appends what `make` turns the newest version into, and returns the version that is then the newest.
-    ///
-    /// - Parameter evenIfSame: Otherwise a write that changes nothing makes no version.
-    func run(in store: ConfigVersionStore, evenIfSame: Bool = false, make: (Document) throws -> Document) throws -> (
-        number: Int, document: Document
-    ) {
+    func proposal(in store: ConfigVersionStore, make: (Document, ConfigVersionStore) throws -> Document) throws
+        -> Proposal
+    {
         let newest = try store.newestNumber()
         if let expectedVersion, expectedVersion != newest {
             throw ParseError(
                 .versionConflict, "The config is at version \(newest), not \(expectedVersion). Read it again.")
         }
         let old = try store.document(newest)
-        let new = try make(old)
+        let new = try make(old, store)
         let changed = old.differences(to: new).map(\.name)
-        guard evenIfSame || !changed.isEmpty else { return (newest, old) }
+        guard appendsEvenIfSame || !changed.isEmpty else {
+            return Proposal(number: newest, old: old, new: old, changed: [], isNew: false)
+        }
         try checkSize(of: new, replacing: old)
+        return Proposal(number: newest + 1, old: old, new: new, changed: changed, isNew: true)
+    }
+
+    func append(_ proposal: Proposal, to store: ConfigVersionStore) throws {
         try store.append(
-            number: newest + 1, body: .object(new.fullForm), changed: changed, author: author, message: message)
-        return (newest + 1, new)
+            number: proposal.number, body: .object(proposal.new.fullForm), changed: proposal.changed, author: author,
+            message: message)
     }
 
     /// A config that is past a limit which has been lowered can still be made smaller.

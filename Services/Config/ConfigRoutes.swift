@@ -5,6 +5,7 @@ import ServiceKit
 /// Reading and changing the config as it is now.
 struct ConfigRoutes {
     let config: LiveConfig
+    let publisher: Publisher
     let limits: Limits
 
     var routes: [Route] {
@@ -31,9 +32,9 @@ struct ConfigRoutes {
 
     private func change(_ request: ParseRequest) async -> Response {
         do {
-            let (change, commit) = (try Change(request.body, limits: limits), try Commit(request.body, limits: limits))
+            let (change, commit) = (try Change(request.body, limits: limits), try Commit(request, limits: limits))
             try await config.checkTypes(of: change.constraints)
-            let version = try await config.write { try commit.run(in: $0, make: change.applied) }
+            let version = try await publisher.publish(commit, for: request) { old, _ in try change.applied(to: old) }
             return Response(["result": true], headers: [versionHeader(version)])
         } catch {
             var refusal = Response(ParseError(presenting: error))

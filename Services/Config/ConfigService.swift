@@ -4,14 +4,17 @@ import Storage
 
 extension Service {
     /// Parse's config, with immutable versions, rules and OpenFeature.
-    package static func config(stores: Stores, limits: Limits) async throws -> Service {
+    package static func config(_ settings: Settings, stores: Stores) async throws -> Service {
+        let (limits, webhooks) = (settings.limits, settings.webhooks)
         let config = try await LiveConfig(stores: stores, limits: limits)
+        let publisher = Publisher(config: config, stores: stores, webhooks: webhooks)
+        let outbox = OutboxWorker(for: .config, outbox: stores.config, hooks: stores.push, webhooks: webhooks)
         let routes =
-            ConfigRoutes(config: config, limits: limits).routes
-            + HistoryRoutes(config: config, storage: stores.config, limits: limits).routes
+            ConfigRoutes(config: config, publisher: publisher, limits: limits).routes
+            + HistoryRoutes(publisher: publisher, storage: stores.config, limits: limits).routes
             + OpenFeatureRoutes(config: config, limits: limits).routes
         return Service(
-            routes: routes, workers: [config.followOtherWriters, config.streams.sendHeartbeats],
+            routes: routes, workers: [config.followOtherWriters, config.streams.sendHeartbeats, outbox.run],
             features: ["globalConfig": ["create": true, "read": true, "update": true, "delete": true]])
     }
 }

@@ -7,7 +7,7 @@ import Storage
 struct HistoryRoutes {
     private static let longestList = 1000
 
-    let config: LiveConfig
+    let publisher: Publisher
     let storage: ConfigStorage
     let limits: Limits
 
@@ -54,10 +54,9 @@ struct HistoryRoutes {
         guard let target = try request.body.versionNumber("to") else {
             throw ParseError(.invalidJSON, "A rollback needs to, the number of a version.")
         }
-        let commit = try Commit(request.body, defaultMessage: "Roll back to version \(target)", limits: limits)
-        let version = try await config.write { store in
-            try commit.run(in: store, evenIfSame: true) { try store.restored(target, today: $0) }
-        }
+        var commit = try Commit(request, defaultMessage: "Roll back to version \(target)", limits: limits)
+        commit.appendsEvenIfSame = true
+        let version = try await publisher.publish(commit, for: request) { try $1.restored(target, today: $0) }
         return Response(["version": JSON(version)], headers: [versionHeader(version)])
     }
 }

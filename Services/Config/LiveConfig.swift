@@ -24,15 +24,6 @@ final class LiveConfig: Sendable {
 
     var snapshot: Snapshot { newest.current }
 
-    /// Runs a write, and serves its result before the writer is answered. Returns the newest version's number.
-    func write(_ body: @escaping @Sendable (ConfigVersionStore) throws -> (number: Int, document: Document))
-        async throws -> Int
-    {
-        let (number, document) = try await stores.config.write(body)
-        try serve(document, as: number)
-        return number
-    }
-
     /// Refuses a `where` that a find would refuse, such as `{"badge":{"gt":1}}`, which would quietly fit nobody.
     func checkTypes(of constraints: [Where]) async throws {
         guard !constraints.isEmpty else { return }
@@ -70,7 +61,7 @@ final class LiveConfig: Sendable {
     }
 
     /// Writers finish in any order, so an older version may come after a newer one.
-    private func serve(_ document: Document, as number: Int) throws {
+    func serve(_ document: Document, as number: Int) throws {
         guard number > snapshot.version else { return }
         let snapshot = try Snapshot(version: number, document: document, limits: limits)
         newest.withLock { if number > $0.version { $0 = snapshot } }

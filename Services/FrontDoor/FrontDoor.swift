@@ -4,23 +4,17 @@ import ServiceKit
 import Storage
 
 extension [Service] {
-    /// These services, and the routes that speak for them all together: `/batch` and `/serverInfo`.
+    /// These services, and the routes that speak for them all together: `/batch`, `/serverInfo` and the webhooks.
     package func behindFrontDoor(settings: Settings, storage: PushStorage) -> [Service] {
-        let info = Response(Self.serverInfo(features: reduce(Self.missingFeatures) { $0.merging($1.features) }))
-        let infoRoute = Route("GET", "serverInfo", .master) { _ in info }
-        let unbatchable =
-            [("POST", "batch")] + flatMap(\.routes).filter { !$0.isBatchable }.map { ($0.method, $0.pattern) }
-        let refusals = unbatchable.map { method, pattern in
-            Route(method, pattern, .anyone, writes: false) { _ in
-                throw ParseError(.invalidJSON, "\(method) /\(pattern) cannot be part of a batch.")
-            }
-        }
-        let itemRoutes = RouteTable(refusals + flatMap(\.routes) + [infoRoute])
-        let batch = Batch(routes: itemRoutes, settings: settings, storage: storage)
+        let info = Response(Self.serverInfo(features: reduce(Self.ownFeatures) { $0.merging($1.features) }))
+        var routes =
+            flatMap(\.routes) + [Route("GET", "serverInfo", .master) { _ in info }]
+            + HookRoutes(storage: storage, webhooks: settings.webhooks).routes
+        if let upstream = settings.upstream { routes = routes.map(MergedRoutes(upstream: upstream.remote).merging) }
+        let batch = Batch(routes: routes, settings: settings, storage: storage)
         // Each item is checked by itself, so the batch as such is open to the read-only key too.
-        return self + [
-            Service(routes: [infoRoute, Route("POST", "batch", .anyone, writes: false, respond: batch.respond)])
-        ]
+        routes.append(Route("POST", "batch", .anyone, writes: false, respond: batch.respond))
+        return [Service(routes: routes, workers: flatMap(\.workers))]
     }
 
     /// Parse Dashboard shows its pages by these flags, and by the version of Parse Server whose API is spoken.
@@ -28,9 +22,9 @@ extension [Service] {
         ["parseServerVersion": "7.4.0", "belfryVersion": .string(Host.version), "features": .object(features)]
     }
 
-    private static let missingFeatures: JSONObject = [
+    private static let ownFeatures: JSONObject = [
         "globalConfig": ["create": false, "read": false, "update": false, "delete": false],
-        "hooks": ["create": false, "read": false, "update": false, "delete": false],
+        "hooks": ["create": true, "read": true, "update": true, "delete": true],
         "cloudCode": ["jobs": false],
         "logs": ["level": false, "size": false, "order": false, "until": false, "from": false],
         "settings": ["securityCheck": false],

@@ -20,6 +20,10 @@ final class PushContext: Sendable {
     }
 
     var limits: Limits { settings.limits }
+
+    func search(isAwaited: Bool = true) -> Search {
+        Search(storage, upstream: settings.upstream, limits: limits, isAwaited: isAwaited)
+    }
 }
 
 extension Service {
@@ -31,8 +35,9 @@ extension Service {
         }
         let context = try PushContext(settings: settings, storage: storage)
         let schemas = SchemaRoutes(storage: storage, limits: settings.limits)
+        let triggers = InstallationTriggers(storage: storage, webhooks: settings.webhooks, limits: settings.limits)
         let routes = [
-            InstallationRoutes(storage: storage, limits: settings.limits).routes,
+            InstallationRoutes(storage: storage, limits: settings.limits, triggers: triggers).routes,
             AudienceRoutes(storage: storage, limits: settings.limits).routes,
             SubmitRoutes(context: context).routes,
             LaunchRoutes(context: context).routes,
@@ -43,6 +48,7 @@ extension Service {
         let dispatchers: [Worker] = context.tracks.all.map { Dispatcher(track: $0, context: context).run }
         let others: [Worker] = [
             Planner(context: context).run, Retention(storage: storage, period: settings.retention).run, schemas.worker,
+            OutboxWorker(for: .pushStatus, outbox: storage, hooks: storage, webhooks: settings.webhooks).run,
         ]
         let bridge = AnalyticsBridge(stores: stores, limits: settings.limits)
         return Service(

@@ -31,6 +31,11 @@ package struct Limits: Sendable {
     package var diskReserveMegabytes = 200
     package var seriesPoints = 300_000
     package var savedViews = 1000
+    package var subqueryValues = 500_000
+    package var upstreamSeconds = 60
+    package var upstreamRequests = 2000
+    package var webhookSeconds = 15
+    package var webhookCalls = 100
 
     package init() {}
 

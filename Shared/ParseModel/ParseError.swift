@@ -20,7 +20,9 @@ package struct ParseError: Error, Equatable, Sendable, CustomStringConvertible {
         case versionConflict = 137
         case scriptFailed = 141
         case requiredField = 142
+        case invalidHook = 143
         case duplicateRequest = 159
+        case invalidSession = 209
         case invalidSchemaChange = 255
 
         fileprivate var status: Int {

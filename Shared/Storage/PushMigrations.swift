@@ -36,6 +36,18 @@ extension Migration {
                 ) \(sql.keyOnlyTable)
                 """,
                 "CREATE INDEX request_id_by_expiry ON request_id (expires_at)",
+                // A function has the empty class.
+                """
+                CREATE TABLE hook (
+                    class \(sql.bytes) NOT NULL, name \(sql.bytes) NOT NULL, url \(sql.bytes) NOT NULL, PRIMARY KEY (class, name)
+                ) \(sql.keyOnlyTable)
+                """,
+                """
+                CREATE TABLE trigger_outbox (
+                    id \(sql.serialKey), delivery_id \(sql.bytes) NOT NULL, body \(sql.bytes) NOT NULL,
+                    created_at BIGINT NOT NULL, due_at BIGINT NOT NULL, attempts BIGINT NOT NULL)
+                """,
+                "CREATE INDEX trigger_outbox_due ON trigger_outbox (due_at, id)",
             ]
         },
         Migration(name: "0002_campaigns") { sql in

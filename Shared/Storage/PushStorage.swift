@@ -39,6 +39,8 @@ package struct PushTables {
     package var installations: InstallationStore { InstallationStore(connection: connection, schemas: schemas) }
     package var schemas: SchemaStore { SchemaStore(connection: connection, cache: schemaCache) }
     package var requestIds: RequestIdStore { RequestIdStore(connection: connection) }
+    package var hooks: HookStore { HookStore(connection: connection) }
+    package var triggerOutbox: TriggerOutbox { TriggerOutbox(connection: connection) }
     package var campaigns: CampaignStore { CampaignStore(connection: connection) }
     package var chunks: ChunkStore { ChunkStore(connection: connection) }
     package var pushHashes: PushHashStore { PushHashStore(connection: connection) }

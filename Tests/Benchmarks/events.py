@@ -52,7 +52,7 @@ def run_ingest(folder: Path, _devices: int | None) -> list[Figure]:
             progress("Posting events to nginx and to Belfry, in turns.")
             rounds = [(load.rate(nginx_port), load.rate(belfry.port)) for _ in range(ROUNDS)]
         nginx, rate = (statistics.median(rates) for rates in zip(*rounds, strict=True))
-        return [plain("nginx", nginx, "/s"), plain("Belfry", rate, "/s"), at_least("Belfry / nginx", rate / nginx, 0.15)]
+    return [plain("nginx", nginx, "/s"), plain("Belfry", rate, "/s"), at_least("Belfry / nginx", rate / nginx, 0.15)]
 
 
 def run_reports(folder: Path, _devices: int | None) -> list[Figure]:
@@ -82,7 +82,8 @@ def store(belfry: Server, start: datetime, count: int) -> float:
     for first in range(0, count, BULK):
         events = ",".join(
             f'{{"name":"ScreenViewed","at":{start.timestamp() + number * interval:.3f},'
-            f'"installationId":"device-{number * 7919 % (DEVICES - 1)}","dimensions":{{"screen":"s{number % SCREENS}"}}}}'
+            f'"installationId":"device-{number * 7919 % (DEVICES - 1)}",'
+            f'"dimensions":{{"screen":"s{number % SCREENS}"}}}}'
             for number in range(first, first + BULK)
         )
         belfry.call("POST", "/events", f'{{"events":[{events}]}}'.encode(), master=True)

@@ -1,12 +1,16 @@
 import ParseModel
 import Testing
 
-/// Cases that need hooks, which Belfry does not serve.
-private let unserved = ["hooks.", "auth.server_info"]
-
+/// `belfry serve` passes every case, and each service alone those that are its own.
 @Test(arguments: [
     (["belfry", "serve"], []),
-    (["belfry-push"], ["--skip", "config.", "--skip", "events.", "--skip", "batch.other_routes_are_reachable"]),
+    (
+        ["belfry-push"],
+        [
+            "--skip", "config.", "--skip", "auth.server_info", "--skip", "events.", "--skip",
+            "batch.other_routes_are_reachable",
+        ]
+    ),
     (["belfry-config"], ["-k", "config."]), (["belfry-analytics"], ["-k", "events."]),
 ])
 func conformanceSuitePasses(command: [String], selection: [String]) async throws {
@@ -16,8 +20,7 @@ func conformanceSuitePasses(command: [String], selection: [String]) async throws
             "--read-only-key", "the-read-only-key",
         ]
         let suite = try ChildProcess(
-            ["python3", "\(Workspace.testsFolder)/Conformance/run.py"] + options + selection
-                + unserved.flatMap { ["--skip", $0] },
+            ["python3", "\(Workspace.testsFolder)/Conformance/run.py"] + options + selection,
             in: belfry.workspace.folder)
         let status = try await suite.waitForExit(seconds: 600)
         let failures = suite.output.split(separator: "\n").filter { !$0.hasPrefix("ok") }.joined(separator: "\n")

@@ -12,7 +12,7 @@ struct RequestIdTests {
         try await withFolder { folder in
             let (storage, request) = (try await PushStorage(folder: folder), try requestWithId())
             let error = ParseError(failure, "The first try fails.")
-            await #expect(throws: error) { try await storage.perform(request) { { _ in throw error } } }
+            await #expect(throws: error) { try await storage.perform(request) { { _ -> Response in throw error } } }
             let retry = try? await storage.perform(request) { { _ in Response([:]) } }
             #expect((retry == nil) == staysClaimed)
             await storage.close()
@@ -24,6 +24,6 @@ struct RequestIdTests {
         let settings = try Settings(SettingSources(arguments) { _ in nil })
         var request = Request(method: "POST", target: Array("/parse/x".utf8), peer: try #require(IPAddress("::1")))
         request.headers = [("x-parse-application-id", "app"), ("x-parse-request-id", "once")]
-        return try ParseRequest(request, target: Target(request.target), settings: settings, counter: RequestCounter())
+        return try ParseRequest(request, target: Target(request.target), context: .init(settings))
     }
 }

@@ -81,7 +81,7 @@ struct SearchTests {
         let orders: [JSON] = ["", "createdAt", "-createdAt", "objectId", "-objectId", "-badge,appVersion"]
         let (order, limit) = (orders[data.number(below: orders.count)], 1 + data.number(below: 400))
         let ordering = try Query(["order": order], now: .epoch, limits: Limits()).ordering
-        let (search, filter) = (Search(storage, seconds: nil), try Filter(constraints))
+        let (search, filter) = (Search(storage, upstream: nil, limits: Limits()), try Filter(constraints))
         let keys = try await search.keys(of: .installation, matching: filter, ordering: ordering, limit: limit)
         let values = Dictionary(uniqueKeysWithValues: expected.map { ($0.key, ordering.sortValues(of: $0.object)) })
         let leaders = Array(values.values.sorted(by: ordering.sorts).prefix(limit))

@@ -16,7 +16,7 @@ struct PrivacyRoutes {
     }
 
     private func export(_ request: ParseRequest) async throws -> Response {
-        let selection = try await Selection(request.body, storage: stores.push, limits: limits)
+        let selection = try await Selection(request, storage: stores.push, limits: limits)
         let dossier = Dossier(stores: stores, rules: try await ConfigRules(in: stores.config))
         var response = Response(status: 200, headers: .download(named: "personal-data.json"))
         response.stream = { try await dossier.write(selection, to: $0) }
@@ -24,7 +24,7 @@ struct PrivacyRoutes {
     }
 
     private func erase(_ request: ParseRequest) async throws -> Response {
-        let selection = try await Selection(request.body, storage: stores.push, limits: limits)
+        let selection = try await Selection(request, storage: stores.push, limits: limits)
         var erasure = Erasure(stores: stores, rules: try await ConfigRules(in: stores.config))
         try await erasure.erase(selection)
         return Response(erasure.json)

@@ -1,4 +1,5 @@
 import ParseModel
+import ServiceKit
 import Storage
 
 /// One installation as a privacy request sees it. Its row may be gone while its events are still there.
@@ -17,9 +18,11 @@ enum Selection: Sendable {
     case rows(keys: [Int64])
     case installationIds([String])
 
-    init(_ body: JSONObject, storage: PushStorage, limits: Limits) async throws {
+    init(_ request: ParseRequest, storage: PushStorage, limits: Limits) async throws {
+        let body = request.body
         switch (body["where"]?.nonNull, body["installationIds"]?.nonNull) {
-        case (let constraints?, nil): self = .rows(keys: try await Self.keys(constraints, storage, limits))
+        case (let constraints?, nil):
+            self = .rows(keys: try await Self.keys(constraints, storage, request.upstream, limits))
         case (nil, let ids?): self = .installationIds(try Self.ids(ids, limits))
         default: throw ParseError(.invalidQuery, "Give one of where and installationIds.")
         }
@@ -49,10 +52,12 @@ enum Selection: Sendable {
         }
     }
 
-    private static func keys(_ json: JSON, _ storage: PushStorage, _ limits: Limits) async throws -> [Int64] {
+    private static func keys(_ json: JSON, _ storage: PushStorage, _ upstream: Upstream?, _ limits: Limits) async throws
+        -> [Int64]
+    {
         let constraints = try Where(json, now: .now, limits: limits)
         try await storage.read { try constraints.checkTypes(in: .installation, schema: $0.schemas.schema(of:)) }
-        let search = Search(storage, seconds: limits.querySeconds)
+        let search = Search(storage, upstream: upstream, limits: limits)
         let filter = try await search.filter(for: constraints)
         guard !filter.isEmpty else { throw ParseError(.invalidQuery, "where is empty, and so would mean everyone.") }
         var keys: [Int64] = []

@@ -10,7 +10,7 @@ enum ConfigServer {
         ) { arguments in
             let settings = try Settings(try SettingSources(arguments))
             try await Host(settings).run { stores in
-                try await [.config(stores: stores, limits: settings.limits)].behindFrontDoor(
+                try await [.config(settings, stores: stores)].behindFrontDoor(
                     settings: settings, storage: stores.push)
             }
         }

@@ -15,7 +15,7 @@ extension Command {
 
     static func allServices(_ settings: Settings, _ push: PushSettings, stores: Stores) async throws -> [Service] {
         try await [
-            .push(push, stores: stores), .config(stores: stores, limits: settings.limits),
+            .push(push, stores: stores), .config(settings, stores: stores),
             .analytics(AnalyticsSettings(settings), stores: stores),
         ]
         .behindFrontDoor(settings: settings, storage: stores.push)

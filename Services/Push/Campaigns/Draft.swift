@@ -40,13 +40,17 @@ struct Draft: Sendable {
             earlierCampaign = status.key
         }
         parsedConstraints = try PushRequest.parse(constraints: constraints, now: createdAt, limits: context.limits)
-        try await checkTypes(in: context.storage)
+        try await checkConstraints(context: context)
     }
 
-    private func checkTypes(in storage: PushStorage) async throws {
+    private func checkConstraints(context: PushContext) async throws {
         do {
-            try await storage.read {
+            try await context.storage.read {
                 try parsedConstraints.checkTypes(in: .installation, schema: $0.schemas.schema(of:))
+            }
+            for query in parsedConstraints.upstreamQueries where earlierCampaign == nil {
+                guard let upstream = context.settings.upstream else { throw query.unanswerable }
+                try await upstream.check(query)
             }
         } catch let error as ParseError {
             throw error.asFaultOfWhere

@@ -1,4 +1,5 @@
 import ParseModel
+import ServiceKit
 import Storage
 
 /// A campaign's changes of state. Each runs inside its caller's transaction.
@@ -27,11 +28,22 @@ extension PushTables {
             // What is still pending now is waiting for a credential to be mended.
             campaign.state = campaign.tally.total.pending == 0 ? .finished : .failed
         }
+        let endsNow = campaign.state.hasEnded && campaign.endedAt == nil
         if campaign.state.hasEnded { (campaign.endedAt, campaign.delay) = (campaign.endedAt ?? now, nil) }
         if campaign.state == .finished { campaign.refusals = [:] }
         campaign.updatedAt = now
         try campaigns.save(campaign)
+        if endsNow { try announceEnd(of: campaign) }
         return campaign
+    }
+
+    private func announceEnd(of campaign: Campaign) throws {
+        guard try hooks.url(of: Hook(.afterSave, on: .pushStatus)) != nil,
+            let status = try objects(.pushStatus).find(keys: [campaign.key]).first?.object
+        else { return }
+        let call = JSONObject(.afterSave, on: .pushStatus, object: status.json)
+        try triggerOutbox.add(
+            .object(call.merging(["master": true, "context": [:], "report": campaign.report(status: status)])))
     }
 
     /// Takes constant time: the slots stay pending, and count as cancelled because their campaign is.

@@ -40,7 +40,7 @@ struct OutcomeRoutes {
         if let audience { return try audience.filter(limits: context.limits) }
         guard case .constraints(let object) = push.audience else { return nil }
         let constraints = try PushRequest.parse(constraints: .object(object), now: .now, limits: context.limits)
-        return try await Search(context.storage, seconds: context.limits.querySeconds).filter(for: constraints)
+        return try await context.search().filter(for: constraints)
     }
 
     private func history(_ request: ParseRequest) async throws -> Response {

@@ -43,12 +43,22 @@ struct Plan {
         guard let campaign, campaign.state.isActive, var cursor = campaign.planCursor, let stored else { return }
         let request = try PushRequest(stored.body, createdAt: stored.createdAt, limits: context.limits)
         let earlier = try await source(of: request)
-        if earlier?.isUnderWay == true { return try await postpone(waitingSince: stored.createdAt) }
+        if earlier?.isUnderWay == true {
+            return try await postpone(
+                because: "The push that it takes its devices from is still under way.", since: stored.createdAt)
+        }
         var isFixed = stored.audience != nil
-        let audience =
-            if let fixed = stored.audience { fixed } else {
-                try await fixAudience(of: request, following: earlier?.key, lastKey: lastKey)
-            }
+        let audience: FixedAudience
+        let dueSince =
+            [stored.createdAt, request.leading.schedule.firstStart, campaign.resumedAt].compactMap { $0 }.max() ?? .now
+        do {
+            audience =
+                if let fixed = stored.audience { fixed } else {
+                    try await fixAudience(of: request, following: earlier?.key, lastKey: lastKey)
+                }
+        } catch let outage as ParseError where outage.code == .tryLater && .now - dueSince < RetryPolicy.longestOutage {
+            return try await postpone(because: outage.message, since: dueSince)
+        }
         let brief = try Brief(key: key, stored: stored, request: request, audience: audience, limits: context.limits)
         var scan: KeyScan?
         var (split, random) = (campaign.experiment?.split, SystemRandomNumberGenerator())
@@ -88,13 +98,11 @@ struct Plan {
     }
 
     /// Each look costs a write, so the longer it has waited, the less often it looks.
-    private func postpone(waitingSince start: Timestamp) async throws {
+    private func postpone(because cause: String, since start: Timestamp) async throws {
         let pause = min(max((Timestamp.now - start) / 10, .milliseconds(100)), .seconds(5))
         try await storage.write { [key] tables in
             guard var campaign = try tables.campaigns.find(key: key) else { return }
-            (campaign.planAt, campaign.delay) = (
-                tables.now + pause, "The push that it takes its devices from is still under way."
-            )
+            (campaign.planAt, campaign.delay) = (tables.now + pause, cause)
             try tables.campaigns.save(campaign)
         }
         context.planning.signal()
@@ -112,7 +120,7 @@ struct Plan {
         }
         let now = Timestamp.now
         let constraints = try PushRequest.parse(constraints: .object(object), now: now, limits: context.limits)
-        let answers = try await Search(storage, seconds: nil).answers(for: constraints)
+        let answers = try await context.search(isAwaited: false).answers(for: constraints)
         return FixedAudience(constraints: .object(object), time: now, subqueryAnswers: answers, lastKey: lastKey)
     }
 

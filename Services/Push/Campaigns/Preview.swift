@@ -48,7 +48,7 @@ struct Preview {
 
     private func forEachRecipient(_ visit: (Recipient) -> Void) async throws {
         guard let earlier = draft.earlierCampaign else {
-            let search = Search(context.storage, seconds: context.limits.querySeconds)
+            let search = context.search()
             return try await search.forEachRecipient(
                 matching: try await search.filter(for: draft.parsedConstraints), visit)
         }

@@ -27,7 +27,7 @@ struct SubmitRoutes {
             // Looked up before the push is checked, which may fail by now: its audience may have been deleted.
             if let id = try await context.storage.read(key.earlierPush) { return .accepted(push: id) }
         }
-        let response = try await context.storage.perform(request) { [body = request.body] in
+        let response: Response = try await context.storage.perform(request) { [body = request.body] in
             let draft = try await Draft(body, context: context)
             return { tables in
                 if let id = try key?.earlierPush(in: tables) { return .accepted(push: id) }

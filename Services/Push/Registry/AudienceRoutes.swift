@@ -21,9 +21,9 @@ struct AudienceRoutes {
         return [
             Route("GET", root, access, respond: reader.find),
             Route("GET", "\(root)/:id", access, respond: reader.get),
-            Route("POST", root, access, in: storage, mutation: create),
-            Route("PUT", "\(root)/:id", access, in: storage, mutation: update),
-            Route("DELETE", "\(root)/:id", access, in: storage, mutation: delete),
+            Route("POST", root, access, in: storage, Transaction(direct: create)),
+            Route("PUT", "\(root)/:id", access, in: storage, Transaction(direct: update)),
+            Route("DELETE", "\(root)/:id", access, in: storage, Transaction(direct: delete)),
         ]
     }
 
@@ -59,11 +59,22 @@ struct AudienceRoutes {
 }
 
 extension PushTables {
-    /// The `where` of a saved audience. The PHP SDK wraps it in `{"where":…}`.
+    /// The `where` of a saved audience. The PHP SDK saves a whole query, with the `where` beside its options.
     func constraints(ofAudience objectId: String) throws -> JSON? {
         guard let text = try objects(.audience).find(objectId: objectId)?.object.text("query") else { return nil }
         let query = try JSON(parsing: text)
-        return query.object?.count == 1 && query["where"]?.objectOrEmptyList != nil ? query["where"] : query
+        let columns = try schemas.load().columns
+        let options = ["limit", "skip", "order", "keys", "excludeKeys", "include", "count"].filter {
+            columns[$0] == nil
+        }
+        guard let rest = query.object?.filter({ !options.contains($0.key) }),
+            rest.allSatisfy({ $0.key == "where" && $0.value.objectOrEmptyList != nil })
+        else { return query }
+        guard query["limit"] == nil, query["skip"] == nil else {
+            throw ParseError.invalidPush(
+                "The audience \(objectId.quoted) has a limit or a skip, which a push cannot keep to.")
+        }
+        return rest["where"] ?? [:]
     }
 
     func noteUse(ofAudience objectId: String) throws {

@@ -15,19 +15,20 @@ struct ClassReader: Sendable {
 
     func get(_ request: ParseRequest) async throws -> Response {
         let projection = try Projection(request.parameters, limits: limits)
-        return try await storage.read { tables in
-            let view = try RowView(projection: projection, isMaster: request.isMaster, tables: tables)
-            if !request.isMaster { try view.permissions.requirePublic(.get) }
-            guard let stored = try tables.objects(parseClass).find(objectId: request.id), view.canRead(stored.object)
-            else { throw ParseError.notFound }
-            return Response(try json(of: stored.object, in: view))
+        let row: JSON
+        do {
+            row = try await self.row(for: request, projection: projection)
+        } catch is NeedsPreparing {
+            row = try await self.row(for: await request.identified(), projection: projection)
         }
+        return Response(
+            try await request.upstream?.including(projection.includes, in: [row], for: request).first ?? row)
     }
 
     /// For master keys only, so no permissions apply.
     func find(_ request: ParseRequest) async throws -> Response {
         let query = try Query(request.parameters, now: .now, limits: limits)
-        let search = Search(storage, seconds: limits.querySeconds)
+        let search = Search(storage, upstream: request.upstream, limits: limits)
         let filter = try await filter(for: query.constraints, in: search)
         let wanted = query.limit == 0 ? 0 : query.skip + query.limit
         let keys =
@@ -36,7 +37,7 @@ struct ClassReader: Sendable {
         var body = Array(#"{"results":["#.utf8)
         for start in stride(from: query.skip, to: keys.count, by: Self.pageSize) {
             let page = Array(keys[start...].prefix(Self.pageSize))
-            for row in try await rows(page, stillMatching: filter, projection: query.projection) {
+            for row in try await rows(page, stillMatching: filter, projection: query.projection, for: request) {
                 if body.last == UInt8(ascii: "}") { body.append(UInt8(ascii: ",")) }
                 row.write(to: &body)
             }
@@ -53,7 +54,7 @@ struct ClassReader: Sendable {
                 .invalidQuery, "Belfry has no aggregation pipelines. Give distinct, a field name, or use a find.")
         }
         let path = try FieldPath(field)
-        let search = Search(storage, seconds: limits.querySeconds)
+        let search = Search(storage, upstream: request.upstream, limits: limits)
         let filter = try await filter(for: try Where(parameters["where"] ?? [:], now: .now, limits: limits), in: search)
         var (seen, values): (Set<JSON>, [JSON]) = ([.null], [])
         try await search.forEachObject(of: parseClass, matching: filter) { stored in
@@ -67,14 +68,30 @@ struct ClassReader: Sendable {
         return try await search.filter(for: constraints)
     }
 
-    /// A row can change between the search, which keeps only keys, and this read.
-    private func rows(_ keys: [Int64], stillMatching filter: Filter, projection: Projection) async throws -> [JSON] {
+    private func row(for request: ParseRequest, projection: Projection) async throws -> JSON {
         try await storage.read { tables in
-            let view = try RowView(projection: projection, isMaster: true, tables: tables)
+            let view = try RowView(projection: projection, request: request, tables: tables)
+            let object = try tables.objects(parseClass).find(objectId: request.id)?.object
+            try request.require(
+                { view.permissions.allows(.get, to: $0, on: object) }, or: Permissions.Action.get.refusal)
+            guard let object else { throw ParseError.notFound }
+            try request.require({ object.allows(.read, to: $0) }, or: .notFound)
+            if request.hasUnaskedSession, view.permissions.protectsFieldsByUser { throw NeedsPreparing() }
+            return try json(of: object, in: view)
+        }
+    }
+
+    /// A row can change between the search, which keeps only keys, and this read.
+    private func rows(_ keys: [Int64], stillMatching filter: Filter, projection: Projection, for request: ParseRequest)
+        async throws -> [JSON]
+    {
+        let rows = try await storage.read { tables in
+            let view = try RowView(projection: projection, request: request, tables: tables)
             let objects = Dictionary(
                 uniqueKeysWithValues: try tables.objects(parseClass).find(keys: keys).map { ($0.key, $0.object) })
             return try keys.compactMap { objects[$0] }.filter(filter.matches).map { try json(of: $0, in: view) }
         }
+        return try await request.upstream?.including(projection.includes, in: rows, for: request) ?? rows
     }
 
     private func json(of object: ParseObject, in view: RowView) throws -> JSON {

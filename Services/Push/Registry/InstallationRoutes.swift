@@ -7,20 +7,19 @@ import Storage
 struct InstallationRoutes {
     let storage: PushStorage
     let limits: Limits
+    let triggers: InstallationTriggers
 
     var routes: [Route] {
         let reader = ClassReader(parseClass: .installation, storage: storage, limits: limits)
         let resource = ["installations", "classes/_Installation"].flatMap { root in
             [
-                Route("POST", root, .anyone, in: storage) {
-                    try InstallationSave($0, objectId: nil, limits: limits).run
-                },
-                Route("PUT", "\(root)/:id", .anyone, in: storage) {
-                    try InstallationSave($0, objectId: $0.id, limits: limits).run
-                },
+                Route("POST", root, .anyone, in: storage, save),
+                Route("PUT", "\(root)/:id", .anyone, in: storage, save),
                 Route("GET", "\(root)/:id", .anyone, respond: reader.get),
                 Route("GET", root, .masterOfClass, respond: reader.find),
-                Route("DELETE", "\(root)/:id", .masterOfClass, in: storage, mutation: delete),
+                Route(
+                    "DELETE", "\(root)/:id", .masterOfClass, in: storage,
+                    Transaction(direct: delete, prepared: triggers.prepareDeletion)),
             ]
         }
         return resource + [
@@ -31,12 +30,21 @@ struct InstallationRoutes {
         ]
     }
 
+    private var save: Transaction {
+        Transaction(
+            direct: { request in
+                let save = try InstallationSave(request, limits: limits)
+                return { tables in
+                    try tables.requireNoTriggers(.beforeSave, .afterSave)
+                    return try save.run(in: tables).response
+                }
+            }, prepared: triggers.prepareSave)
+    }
+
     private func delete(_ request: ParseRequest) -> Mutation {
         { tables in
-            guard let stored = try tables.objects(.installation).find(objectId: request.id) else {
-                throw ParseError.notFound
-            }
-            try tables.installations.delete(stored)
+            try tables.requireNoTriggers(.beforeDelete, .afterDelete)
+            try tables.installations.delete(try tables.requireInstallation(objectId: request.id))
             return Response([:])
         }
     }

@@ -5,16 +5,26 @@ import Storage
 
 /// A POST or PUT of an installation. Evictions, merges and new columns commit with it, or not at all.
 struct InstallationSave: Sendable {
+    struct Saved {
+        let response: Response
+        let object: ParseObject
+        /// Nil for a new row.
+        let original: ParseObject?
+    }
+
     private let request: ParseRequest
+    /// The row that a PUT addresses.
     private let objectId: String?
     private let limits: Limits
     private var update: Update
     private var identity = Identity()
+    /// What a webhook has written otherwise than the request. The caller is told.
+    private var edits = JSONObject()
 
-    /// - Parameter objectId: The row that a PUT addresses.
-    init(_ request: ParseRequest, objectId: String?, limits: Limits) throws(ParseError) {
-        (self.request, self.objectId, self.limits) = (request, objectId, limits)
-        update = try Update(request.body, objectId: objectId, limits: limits)
+    /// - Parameter body: In place of the request's.
+    init(_ request: ParseRequest, body: JSONObject? = nil, limits: Limits) throws(ParseError) {
+        (self.request, objectId, self.limits) = (request, request.captures.last, limits)
+        update = try Update(body ?? request.body, objectId: objectId, limits: limits)
         identity.bodyId = try identifier("installationId")?.lowercased()
         identity.deviceType = try identifier("deviceType")
         // Only APNs' classic tokens are known to be hex; FCM's are case-sensitive.
@@ -35,27 +45,49 @@ struct InstallationSave: Sendable {
         }
     }
 
-    func run(in tables: PushTables) throws -> Response {
+    /// Takes the write that `beforeSave` gave. An update still goes to its row, even if that leaves out what named it.
+    mutating func replaceWrite(with body: JSONObject, isUpdate: Bool) throws(ParseError) {
+        let requested = identity
+        self = try InstallationSave(request, body: body, limits: limits)
+        edits = body.filter { request.body[$0.key] != $0.value }
+        guard isUpdate, objectId == nil else { return }
+        identity.bodyId = identity.bodyId ?? requested.bodyId
+        identity.token = identity.token ?? (identity.installationId == nil ? requested.token : nil)
+        identity.deviceType = identity.deviceType ?? requested.deviceType
+    }
+
+    /// The row that it would write, if it is not a new one. Throws if the caller may not write that.
+    func permittedTarget(in tables: PushTables) throws -> ParseObject? {
+        let resolution = try resolve(in: tables).resolution
+        try checkRights(to: resolution, schema: try tables.schemas.load())
+        return resolution.target?.object
+    }
+
+    func run(in tables: PushTables) throws -> Saved {
         let store = tables.installations
-        let own = try identity.installationId.flatMap(store.find(installationId:))
-        let holders = try identity.token.map(store.find(token:)) ?? []
-        let resolution = try resolve(own: own, holders: holders, in: tables)
-        let schema = try admit(resolution, in: tables)
+        let (resolution, isOwn, holders) = try resolve(in: tables)
+        var schema = try tables.schemas.load()
+        try checkRights(to: resolution, schema: schema)
+        if try schema.admit(update, limits: limits) { try tables.schemas.save(schema) }
         let (object, results) = try written(over: resolution.target?.object, schema: schema, at: tables.now)
 
         let evicted = Identity.evicted(by: object, from: try rivals(of: object, holders: holders, in: tables))
         for row in evicted.filter({ $0.key != resolution.duplicate?.key }) { try store.delete(row) }
         if let duplicate = resolution.duplicate { try store.delete(duplicate) }
 
-        let visible = request.isMaster ? results : schema.permissions.publicPart(of: results)
+        let visible =
+            request.isMaster ? results : schema.permissions.visiblePart(of: results, to: request.caller, on: object)
         guard let target = resolution.target else {
             try store.insert(object)
-            return .created(object, in: .installation, results: visible, for: request)
+            return Saved(
+                response: .created(object, in: .installation, results: visible, for: request), object: object,
+                original: nil)
         }
         try store.update(target, to: object, savesToken: identity.token != nil)
         // Whoever knows only a token must not learn the row's id, with which anyone can read it.
-        let revealsRow = objectId == nil && (own != nil || request.isMaster)
-        return .updated(at: object.updatedAt, results: revealsRow ? visible.merging(object.creationFields) : visible)
+        let revealsRow = objectId == nil && (isOwn || request.isMaster)
+        let reply = revealsRow ? visible.merging(object.creationFields) : visible
+        return Saved(response: .updated(at: object.updatedAt, results: reply), object: object, original: target.object)
     }
 
     private func identifier(_ field: String) throws(ParseError) -> String? {
@@ -75,29 +107,28 @@ struct InstallationSave: Sendable {
         return text
     }
 
-    private func resolve(own: StoredObject?, holders: [StoredObject], in tables: PushTables) throws
-        -> Identity.Resolution
-    {
-        guard let objectId else { return try identity.resolvePost(own: own, holders: holders) }
-        guard let addressed = try tables.objects(.installation).find(objectId: objectId),
-            request.isMaster || addressed.object.allowsPublic(.write)
-        else { throw ParseError.notFound }
-        return try identity.resolvePut(addressed: addressed, own: own, holders: holders)
+    /// `isOwn` says that a row has the save's installation id, and `holders` are the rows that have its token.
+    private func resolve(in tables: PushTables) throws -> (
+        resolution: Identity.Resolution, isOwn: Bool, holders: [StoredObject]
+    ) {
+        let own = try identity.installationId.flatMap(tables.installations.find(installationId:))
+        let holders = try identity.token.map(tables.installations.find(token:)) ?? []
+        guard let objectId else { return (try identity.resolvePost(own: own, holders: holders), own != nil, holders) }
+        let addressed = try tables.requireInstallation(objectId: objectId)
+        try request.require({ addressed.object.allows(.write, to: $0) }, or: .notFound)
+        return (try identity.resolvePut(addressed: addressed, own: own, holders: holders), own != nil, holders)
     }
 
-    /// Checks the caller's rights and the types, and returns the schema with any new columns.
-    private func admit(_ resolution: Identity.Resolution, in tables: PushTables) throws -> Schema {
-        var schema = try tables.schemas.load()
-        if !request.isMaster {
-            try schema.permissions.requirePublic(resolution.target == nil ? .create : .update)
-            if update.edits.contains(where: { $0.operation != .delete && schema.columns[$0.path.root] == nil }) {
-                try schema.permissions.requirePublic(.addField)
-            }
-            let touched = [resolution.target, resolution.duplicate].compactMap { $0?.object }
-            guard touched.allSatisfy({ $0.allowsPublic(.write) }) else { throw ParseError.notFound }
+    private func checkRights(to resolution: Identity.Resolution, schema: Schema) throws {
+        let addsField = update.edits.contains { $0.operation != .delete && schema.columns[$0.path.root] == nil }
+        let actions: [Permissions.Action] =
+            [resolution.target == nil ? .create : .update] + (addsField ? [.addField] : [])
+        for action in actions {
+            try request.require(
+                { schema.permissions.allows(action, to: $0, on: resolution.target?.object) }, or: action.refusal)
         }
-        if try schema.admit(update, limits: limits) { try tables.schemas.save(schema) }
-        return schema
+        let touched = [resolution.target, resolution.duplicate].compactMap { $0?.object }
+        try request.require({ caller in touched.allSatisfy { $0.allows(.write, to: caller) } }, or: .notFound)
     }
 
     private func written(over stored: ParseObject?, schema: Schema, at now: Timestamp) throws -> (
@@ -107,6 +138,7 @@ struct InstallationSave: Sendable {
         object.updatedAt = now
         var results = try (stored == nil ? update.creating : update).apply(to: &object.fields)
         if stored == nil { results = results.merging(schema.fillDefaults(in: &object.fields)) }
+        for (field, sent) in edits { results[field] = object.fields[field] ?? sent }
         try schema.checkRequired(in: object, after: update, isNew: stored == nil)
         guard object.fields["channels"]?.array?.count ?? 0 <= limits.channels else {
             throw ParseError.pastLimit("The number of channels", limits.channels, "channels")

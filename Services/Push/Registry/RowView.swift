@@ -1,4 +1,5 @@
 import ParseModel
+import ServiceKit
 import Storage
 
 /// A row as one caller sees it: with the fields that it asked for and may read, and with pointers expanded.
@@ -9,16 +10,15 @@ final class RowView {
 
     let permissions: Permissions
     private let projection: Projection
-    private let isMaster: Bool
+    /// Nil for a master.
+    private let caller: Caller?
     private let tables: PushTables
     private var included = 0
 
-    init(projection: Projection, isMaster: Bool, tables: PushTables) throws {
-        (self.projection, self.isMaster, self.tables) = (projection, isMaster, tables)
+    init(projection: Projection, request: ParseRequest, tables: PushTables) throws {
+        (self.projection, caller, self.tables) = (projection, request.isMaster ? nil : request.caller, tables)
         permissions = try tables.schemas.load().permissions
     }
-
-    func canRead(_ object: ParseObject) -> Bool { isMaster || object.allowsPublic(.read) }
 
     func shown(_ object: ParseObject) throws -> ParseObject {
         var object = readablePart(of: object)
@@ -30,7 +30,7 @@ final class RowView {
 
     private func readablePart(of object: ParseObject) -> ParseObject {
         var object = object
-        if !isMaster { object.fields = permissions.publicPart(of: object.fields) }
+        if let caller { object.fields = permissions.visiblePart(of: object.fields, to: caller, on: object) }
         return object
     }
 
@@ -56,7 +56,9 @@ final class RowView {
         }
         let target = try tables.objects(.installation).find(objectId: pointer.objectId)?.object
         try charge(JSON.object(target?.fields ?? [:]).bytes.count + value.bytes.count)
-        guard let target, canRead(target), let fields = readablePart(of: target).json.object else { return nil }
+        guard let target, caller.map({ target.allows(.read, to: $0) }) ?? true,
+            let fields = readablePart(of: target).json.object
+        else { return nil }
         return .object(
             try expanding(path, in: fields).merging(["__type": "Object", "className": .string(pointer.className)]))
     }

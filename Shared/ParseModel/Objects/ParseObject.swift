@@ -48,9 +48,9 @@ package struct ParseObject: Equatable, Sendable {
 
     package enum Access: String { case read, write }
 
-    /// Whether the row's ACL lets a caller without the master key in. Belfry has no users, so only `*` counts.
-    package func allowsPublic(_ access: Access) -> Bool {
-        fields["ACL"]?.object.map { $0["*"]?[access.rawValue] == true } ?? true
+    /// Whether the row's ACL lets a caller without the master key in.
+    package func allows(_ access: Access, to caller: Caller) -> Bool {
+        fields["ACL"]?.object.map { acl in caller.grantees.contains { acl[$0]?[access.rawValue] == true } } ?? true
     }
 }
 

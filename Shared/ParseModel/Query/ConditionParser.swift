@@ -48,7 +48,9 @@ struct ConditionParser {
     }
 
     private func literals(_ name: String, _ operand: JSON) throws(ParseError) -> [JSON] {
-        let values = try require(operand.array, "\(name) needs an array.")
+        let listed = try require(operand.array, "\(name) needs an array.")
+        // Parse Server flattens one level, and Parse-Swift's `fetchAll` sends a list in a list.
+        let values = name == "$in" || name == "$nin" ? listed.flatMap { $0.array ?? [$0] } : listed
         guard values.count <= limits.inValues else {
             throw .pastLimit("The size of \(name)", limits.inValues, "inValues")
         }

@@ -53,35 +53,3 @@ package indirect enum Filter: Sendable {
         }
     }
 }
-
-/// A `where` as it was parsed: it becomes a `Filter` once its subqueries have their answers.
-package struct Where: Sendable {
-    package struct Subquery: Sendable {
-        package let parseClass: ParseClass
-        package let constraints: Where
-        /// The field whose values are the answer; nil for pointers to the rows themselves.
-        let key: FieldPath?
-
-        /// What one of the subquery's rows adds to its answer.
-        package func values(in object: ParseObject) -> [JSON] {
-            guard let key else { return [JSON(pointerTo: object.objectId, in: parseClass.rawValue)] }
-            return key.values(in: object).flatMap { $0.array ?? [$0] }
-        }
-    }
-
-    let tree: Filter
-    package let subqueries: [Subquery]
-
-    /// - Parameter answers: The values that each of `subqueries` selects, in their order.
-    package func filter(answers: [[JSON]]) -> Filter {
-        precondition(answers.count == subqueries.count, "Half an answer would widen a $dontSelect.")
-        func answered(_ condition: Condition) -> Condition {
-            switch condition {
-            case .inSubquery(let number): .oneOf(ValueSet(answers[number]))
-            case .not(let inner): .not(answered(inner))
-            default: condition
-            }
-        }
-        return subqueries.isEmpty ? tree : tree.mapConditions(answered)
-    }
-}

@@ -3,7 +3,9 @@ extension Where {
     /// an element of an array, and `$relativeTime`.
     package func checkTypes(in parseClass: ParseClass, schema: (ParseClass) throws -> Schema) throws {
         try tree.checkTypes(in: try schema(parseClass))
-        for subquery in subqueries { try subquery.constraints.checkTypes(in: subquery.parseClass, schema: schema) }
+        for case .held(let parseClass, let inner) in subqueries.map(\.source) {
+            try inner.checkTypes(in: parseClass, schema: schema)
+        }
     }
 }
 

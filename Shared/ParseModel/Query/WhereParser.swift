@@ -95,17 +95,15 @@ private struct WhereParser {
     }
 
     private mutating func subquery(_ name: String, _ query: JSON, key: FieldPath?) throws(ParseError) -> Condition {
-        guard let className = query["className"]?.string, let inner = query["where"] else {
+        // The Apple SDK leaves out the `where` of a `$select` that has no constraints.
+        guard let className = query["className"]?.string, let inner = query["where"] ?? (key == nil ? nil : [:]) else {
             throw ParseError(.invalidQuery, "\(name) needs a query with className and where.")
         }
-        guard let parseClass = ParseClass(rawValue: className) else {
-            throw ParseError(
-                .invalidQuery,
-                "\(name) cannot search \(className.quoted), which Belfry does not hold. "
-                    + "Look those rows up first and pass them with $in, or use a channel.")
-        }
-        let subquery = Where.Subquery(parseClass: parseClass, constraints: try constraints(inner), key: key)
-        subqueries.append(subquery)
+        let source: Where.Subquery.Source =
+            if let parseClass = ParseClass(rawValue: className) { .held(parseClass, try constraints(inner)) } else {
+                .upstream(try UpstreamQuery(subquery: query, className: className, constraints: inner, limits: limits))
+            }
+        subqueries.append(Where.Subquery(source: source, key: key))
         return .inSubquery(subqueries.count - 1)
     }
 

@@ -1,7 +1,11 @@
-/// Class-level permissions. Entries for users and roles are kept, but only `*` lets a caller in.
+/// Class-level permissions.
 package struct Permissions: Equatable, Sendable {
     package enum Action: String, CaseIterable, Sendable {
         case find, count, get, create, update, delete, addField
+
+        package var refusal: ParseError {
+            ParseError(.forbidden, "Permission denied for action \(rawValue) on class _Installation.")
+        }
     }
 
     let json: JSONObject
@@ -22,18 +26,29 @@ package struct Permissions: Equatable, Sendable {
         json = JSONObject(Action.allCases.map { ($0.rawValue, [:]) } + [("protectedFields", [:])] + entries)
     }
 
-    package func requirePublic(_ action: Action) throws(ParseError) {
-        guard allowsPublic(action) else {
-            throw ParseError(.forbidden, "Permission denied for action \(action.rawValue) on class _Installation.")
+    /// - Parameter row: The stored row, whose pointers to a user can let that user in.
+    package func allows(_ action: Action, to caller: Caller, on row: ParseObject?) -> Bool {
+        let grants = json[action.rawValue]
+        if caller.grantees.contains(where: { grants?[$0] == true }) { return true }
+        if caller.user != nil, grants?["requiresAuthentication"] == true { return true }
+        let userFields = json[action == .get ? "readUserFields" : "writeUserFields"]
+        return [grants?["pointerFields"], userFields].flatMap { $0?.array ?? [] }.contains {
+            caller.isNamed(by: $0.string, of: row)
         }
     }
 
-    package func allowsPublic(_ action: Action) -> Bool { json[action.rawValue]?["*"] == true }
+    /// Whether some users see other fields than the public does.
+    package var protectsFieldsByUser: Bool { json["protectedFields"]?.object?.contains { $0.key != "*" } ?? false }
 
-    /// `fields` without those that are hidden from callers who lack the master key.
-    package func publicPart(of fields: JSONObject) -> JSONObject {
-        guard let hidden = json["protectedFields"]?["*"]?.array, !hidden.isEmpty else { return fields }
-        return fields.filter { !hidden.contains(.string($0.key)) }
+    /// `fields` without those that every list which applies to the caller hides.
+    package func visiblePart(of fields: JSONObject, to caller: Caller, on row: ParseObject) -> JSONObject {
+        let lists = json["protectedFields"]?.object?.filter { key, _ in
+            caller.grantees.contains(key) || (key == "authenticated" && caller.user != nil)
+                || (key.hasPrefix("userField:")
+                    && caller.isNamed(by: String(key.trimmingPrefix("userField:")), of: row))
+        }
+        guard let lists, !lists.isEmpty else { return fields }
+        return fields.filter { field in !lists.allSatisfy { $0.value.array?.contains(.string(field.key)) == true } }
     }
 
     private static func isValid(_ key: String, _ value: JSON) -> Bool {

@@ -21,11 +21,13 @@ final class API: Responder {
     private let settings: Settings
     private let routes: RouteTable
     private let stores: Stores
-    private let counter: RequestCounter
+    private let context: ParseRequest.Context
+    private let forwarding: Forwarding
     private let rateLimiter: RateLimiter?
 
-    init(settings: Settings, routes: [Route], stores: Stores, counter: RequestCounter) {
-        (self.settings, self.routes, self.stores, self.counter) = (settings, RouteTable(routes), stores, counter)
+    init(context: ParseRequest.Context, routes: [Route], stores: Stores) {
+        (self.context, settings, self.routes, self.stores) = (context, context.settings, RouteTable(routes), stores)
+        forwarding = Forwarding(settings: settings)
         rateLimiter = settings.rateLimit.map(RateLimiter.init)
     }
 
@@ -42,23 +44,34 @@ final class API: Responder {
         return response
     }
 
+    func streamsBody(of head: Request) -> Bool { forwarding.streamsBody(of: head) }
+
     private func answer(_ request: Request) async throws -> Response {
-        guard request.method != "OPTIONS" else { return Response([:]) }
         let target = try Target(request.target)
+        let destination = forwarding.destination(of: request, target: target)
+        if request.method == "OPTIONS", destination == nil { return Response([:]) }
         if target.segments == ["readyz"] { return try await readiness() }
         if isLivenessProbe(target.segments) { return Self.healthy }
-        let client = settings.network.clientAddress(of: request)
-        guard rateLimiter?.admits(client ?? request.peer) != false else {
+        guard rateLimiter?.admits(settings.network.clientAddress(of: request) ?? request.peer) != false else {
             throw ParseError(.tryLater, "This address is past the limit on requests a second (rateLimit).")
         }
+        guard let (remote, path) = destination else { return try await answerHere(request, target: target) }
+        try forwarding.requireNoKeyFromWrongAddress(in: request)
+        return try await remote.forward(request, path: path)
+    }
+
+    private func answerHere(_ request: Request, target: Target) async throws -> Response {
         guard settings.pathUnderMount(target.segments) != nil else { throw Self.noRoute(request.method, target) }
-        var call = try ParseRequest(request, target: target, settings: settings, counter: counter)
-        if call.isMaster { try checkMasterKeyAddress(client, peer: request.peer) }
+        var call = try ParseRequest(request, target: target, context: context)
+        if call.isMaster || call.apiKey != nil { try settings.network.requireMasterKeyAddress(of: request) }
         guard let route = routes.route(for: &call) else { throw Self.noRoute(call.method, target) }
         call.count(asCallOf: route)
         try route.authorize(call)
-        let response = try await route.respond(call)
-        return (request.method == "GET" ? response.tagged : response).unlessKnown(as: request.header("if-none-match"))
+        var response = try await route.respond(call)
+        guard request.method != "GET" else { return response.tagged.unlessKnown(as: request.header("if-none-match")) }
+        // On Linux, Parse-Swift would otherwise keep a write's reply, and take it for that of the next GET.
+        if response.headers["Cache-Control"] == nil { response.headers.append(("Cache-Control", "no-store")) }
+        return response.unlessKnown(as: request.header("if-none-match"))
     }
 
     /// The probes need no key. A server that is stopping refuses them like all other requests, with a 503.
@@ -70,15 +83,6 @@ final class API: Responder {
     private func isLivenessProbe(_ segments: [String]) -> Bool {
         segments == ["healthz"]
             || (segments.last?.lowercased() == "health" && settings.pathUnderMount(segments)?.count == 1)
-    }
-
-    private func checkMasterKeyAddress(_ client: IPAddress?, peer: IPAddress) throws(ParseError) {
-        guard !settings.network.allowsMasterKey(from: client) else { return }
-        let cause =
-            client.map { "\($0) is not in masterKeyIps" }
-            ?? "\(peer) forwarded the request, and is not in trustProxy or sent no usable X-Forwarded-For"
-        Log.recurring(.warn, "Refused a master key: \(cause).")
-        throw .unauthorized
     }
 
     private static func noRoute(_ method: String, _ target: Target) -> ParseError {

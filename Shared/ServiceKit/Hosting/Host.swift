@@ -28,13 +28,13 @@ package struct Host {
     {
         let stores = try await Stores(folder: settings.database)
         let services = try await build(stores)
-        let counter = RequestCounter()
-        let api = API(settings: settings, routes: services.flatMap(\.routes), stores: stores, counter: counter)
+        let context = ParseRequest.Context(settings)
+        let api = API(context: context, routes: services.flatMap(\.routes), stores: stores)
         let server = try Server(listener: listener, limits: settings.limits, responder: api)
         try await withThrowingDiscardingTaskGroup { workers in
             for worker in services.flatMap(\.workers) { workers.addTask { await worker() } }
             workers.addTask { [limits = settings.limits] in
-                await counter.keepStoring(in: stores.analytics, limits: limits)
+                await context.counter.keepStoring(in: stores.analytics, limits: limits)
             }
             Log.info("Belfry \(Self.version) is listening at \(url), with its data in \(settings.database).")
             try await whenReady()
@@ -43,7 +43,7 @@ package struct Host {
             workers.cancelAll()
             await server.stop(patience: Self.requestPatience)
         }
-        try? await counter.store(in: stores.analytics, limits: settings.limits)
+        try? await context.counter.store(in: stores.analytics, limits: settings.limits)
         await stores.close()
         Log.info("Stopped.")
     }

@@ -16,7 +16,7 @@ struct NetworkPolicy: Sendable {
         proxies = flag == nil ? try proxySetting.map(Self.ranges) ?? [] : []
     }
 
-    func isTrustedProxy(_ peer: IPAddress) -> Bool { trustsAnyPeer || proxies.contains { $0.contains(peer) } }
+    private func isTrustedProxy(_ peer: IPAddress) -> Bool { trustsAnyPeer || proxies.contains { $0.contains(peer) } }
 
     /// Nil if the request was forwarded and there is no telling from where.
     func clientAddress(of request: Request) -> IPAddress? {
@@ -31,6 +31,34 @@ struct NetworkPolicy: Sendable {
         // Each proxy appends its peer, so all to the left of the last untrusted entry is the caller's own claim.
         let untrusted = hops.last { hop in !proxies.contains { range in hop.map(range.contains) ?? false } }
         return untrusted ?? hops.first ?? nil
+    }
+
+    /// `https` if a trusted proxy says so.
+    func scheme(of request: Request) -> String {
+        isTrustedProxy(request.peer) && request.header("x-forwarded-proto") == "https" ? "https" : "http"
+    }
+
+    /// The request's headers for the next server, with whatever the caller claims of its address replaced.
+    func forwardingHeaders(for request: Request) -> [Header] {
+        let replaced = ["x-forwarded-for", "x-forwarded-proto", "forwarded", "x-real-ip"]
+        let kept = request.headers.filter {
+            !replaced.contains($0.name) && ($0.name != "x-forwarded-host" || isTrustedProxy(request.peer))
+        }
+        return kept + [
+            ("X-Forwarded-For", clientAddress(of: request)?.description ?? "unknown"),
+            ("X-Forwarded-Proto", scheme(of: request)),
+        ]
+    }
+
+    /// Logs the cause of a refusal, which the caller is not told.
+    func requireMasterKeyAddress(of request: Request) throws(ParseError) {
+        let client = clientAddress(of: request)
+        guard !allowsMasterKey(from: client) else { return }
+        let cause =
+            client.map { "\($0) is not in masterKeyIps" }
+            ?? "\(request.peer) forwarded the request, and is not in trustProxy or sent no usable X-Forwarded-For"
+        Log.recurring(.warn, "Refused a master key: \(cause).")
+        throw .unauthorized
     }
 
     func allowsMasterKey(from address: IPAddress?) -> Bool {

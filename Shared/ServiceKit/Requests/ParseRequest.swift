@@ -4,7 +4,17 @@ import Storage
 
 /// An authenticated call, the same whichever SDK sent it and whether or not it is an item of a batch.
 package struct ParseRequest: Sendable {
-    package let role: Role
+    /// What the requests to one server share.
+    final class Context: Sendable {
+        let settings: Settings
+        let counter = RequestCounter()
+
+        init(_ settings: Settings) { self.settings = settings }
+    }
+
+    /// An API key makes its holder a master within its scopes, and a client elsewhere.
+    package private(set) var role: Role
+    package let apiKey: APIKey?
     package private(set) var method: String
     /// The segments after the mount point.
     package private(set) var path: [String]
@@ -13,25 +23,27 @@ package struct ParseRequest: Sendable {
     package private(set) var body: JSONObject
     /// The `X-Parse-Request-Id`, if this request is to be deduplicated by it.
     package var requestId: String?
+    /// What the upstream has said of its session token; nil until it is asked.
+    var session: Result<Caller, ParseError>?
+    /// For an item, that of its batch.
+    let original: Request
+    let credentials: Credentials
     private var query: [(name: String, value: String)]
     private var isBatchItem = false
-    private let credentials: Credentials
-    private let limits: Limits
-    private let scheme: String
-    private let mountPath: String
-    private let counter: RequestCounter
+    private let context: Context
 
-    init(_ request: Request, target: Target, settings: Settings, counter: RequestCounter) throws(ParseError) {
-        var body = try Self.body(of: request, limits: settings.limits)
+    init(_ request: Request, target: Target, context: Context) throws(ParseError) {
+        var body = try request.bodyObject(limits: context.settings.limits)
         body["_noBody"] = nil
         let override = request.method == "POST" ? body.removeValue(forKey: "_method")?.string?.uppercased() : nil
         method = override ?? (request.method == "HEAD" ? "GET" : request.method)
-        credentials = Credentials(request, body: &body, appId: settings.keys.appId)
-        role = try settings.keys.role(of: credentials)
-        (self.body, path) = (body, Array(target.segments.dropFirst(settings.mount.count)))
-        (query, limits, self.counter) = (target.query, settings.limits, counter)
-        let isSecure = settings.network.isTrustedProxy(request.peer) && request.header("x-forwarded-proto") == "https"
-        (scheme, mountPath) = (isSecure ? "https" : "http", settings.mountPath)
+        credentials = Credentials(request, body: &body, appId: context.settings.keys.appId)
+        (role, apiKey) = (
+            try context.settings.keys.role(of: credentials), context.settings.keys.apiKey(in: credentials)
+        )
+        (self.body, path) = (body, Array(target.segments.dropFirst(context.settings.mount.count)))
+        (query, original, self.context) = (target.query, request, context)
+        applyScopes()
         requestId = (method == "POST" || method == "PUT") && !isFromObjectiveCSDK ? header("x-parse-request-id") : nil
         if let context = header("x-parse-cloud-context"), (try? JSON(parsing: context))?.object == nil {
             throw ParseError(.invalidJSON, "The cloud context must be a JSON object.")
@@ -44,13 +56,37 @@ package struct ParseRequest: Sendable {
         (item.method, item.path, item.body, item.query, item.requestId, item.isBatchItem) = (
             method, path, body, [], nil, true
         )
+        item.applyScopes()
         return item
     }
+
+    private mutating func applyScopes() { if let apiKey { role = apiKey.covers(Area(path: path)) ? .master : .client } }
+
+    package var upstream: Upstream? { context.settings.upstream }
+
+    /// Nil if there is no telling.
+    var clientAddress: IPAddress? { context.settings.network.clientAddress(of: original) }
+
+    /// For a request that is passed on, where a key that is wrong here might be right.
+    package func requireNoKeyFromWrongAddress() throws(ParseError) {
+        let settings = context.settings
+        guard
+            Credentials.presentsMasterKey(
+                original, body: body.merging(credentials.bodyKeys), appId: settings.keys.appId)
+        else { return }
+        try settings.network.requireMasterKeyAddress(of: original)
+    }
+
+    /// The URL's parameters, as text.
+    package var queryFields: JSONObject { JSONObject(query.map { ($0, .string($1)) }) }
 
     /// A find's parameters can be in the body and in the URL, which wins.
     package var parameters: JSONObject {
         body.merging(
-            JSONObject(query.map { ($0, (try? limits.json(from: Array($1.utf8), subject: "")) ?? .string($1)) }))
+            JSONObject(
+                query.map {
+                    ($0, (try? context.settings.limits.json(from: Array($1.utf8), subject: "")) ?? .string($1))
+                }))
     }
 
     /// A parameter that is text, even where it would also read as JSON. An empty one counts as absent.
@@ -71,7 +107,8 @@ package struct ParseRequest: Sendable {
 
     /// The address of an object, as the caller would spell it.
     package func location(of objectId: String, in parseClass: ParseClass) -> String {
-        "\(scheme)://\(header("host") ?? "localhost")\(mountPath)/classes/\(parseClass.rawValue)/\(objectId)"
+        let origin = "\(context.settings.network.scheme(of: original))://\(header("host") ?? "localhost")"
+        return "\(origin)\(context.settings.mountPath)/classes/\(parseClass.rawValue)/\(objectId)"
     }
 
     /// What its SDK tells of the caller.
@@ -90,39 +127,9 @@ package struct ParseRequest: Sendable {
     /// Adds it to the built-in event `$request`.
     package func count(asCallOf route: Route) {
         guard let subject = route.countedClass else { return }
-        counter.add(.init(subject: subject, verb: route.method, deviceType: deviceType))
+        context.counter.add(.init(subject: subject, verb: route.method, deviceType: deviceType))
     }
 
     /// That SDK makes one request id at launch and sends it with every request.
     private var isFromObjectiveCSDK: Bool { deviceType?.isApple == true }
-
-    private static func body(of request: Request, limits: Limits) throws(ParseError) -> JSONObject {
-        let bytes = try unpackedBody(of: request, limits: limits)
-        guard let first = bytes.first(where: { $0 > 0x20 }) else { return [:] }
-        // `curl -d` labels JSON as a form, and no field of a form starts with a brace.
-        if request.header("content-type")?.hasPrefix("application/x-www-form-urlencoded") == true,
-            first != UInt8(ascii: "{")
-        {
-            return JSONObject(try Target.formFields(bytes[...]).map { ($0.name, .string($0.value)) })
-        }
-        let json: JSON
-        do {
-            json = try limits.json(from: bytes, subject: "The body")
-        } catch {
-            throw error.code == .pastLimit ? error : ParseError(uncoded: error.message, status: 400)
-        }
-        guard let object = json.objectOrEmptyList else {
-            throw ParseError(uncoded: "The body must be a JSON object.", status: 400)
-        }
-        return object
-    }
-
-    private static func unpackedBody(of request: Request, limits: Limits) throws(ParseError) -> [UInt8] {
-        switch request.body.isEmpty ? nil : request.header("content-encoding")?.lowercased() {
-        case nil, "identity": request.body
-        case "gzip", "deflate": try Gzip.inflate(request.body, limit: limits.bodyBytes)
-        case let other?:
-            throw ParseError(uncoded: "The content encoding \(other.quoted) is not supported.", status: 415)
-        }
-    }
 }

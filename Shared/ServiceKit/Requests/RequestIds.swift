@@ -1,4 +1,3 @@
-import HTTP
 import ParseModel
 import Storage
 
@@ -6,7 +5,9 @@ extension PushStorage {
     /// Runs the mutation that `prepare` gives, and claims the request's id in the same transaction.
     ///
     /// A refusal claims the id too. A failure of the server's does not, so that the caller's retry can work.
-    package func perform(_ request: ParseRequest, prepare: () async throws -> Mutation) async throws -> Response {
+    package func perform<Value: Sendable>(
+        _ request: ParseRequest, prepare: () async throws -> @Sendable (PushTables) throws -> Value
+    ) async throws -> Value {
         do {
             let mutation = try await prepare()
             return try await write { tables in
@@ -16,6 +17,17 @@ extension PushStorage {
         } catch let refusal as ParseError where refusal.status < 500 && refusal.code != .duplicateRequest {
             try await claimId(of: request)
             throw refusal
+        }
+    }
+
+    /// For work outside the database: the id is claimed before it, and released if it fails on the server's side.
+    package func claimingId<Value>(of request: ParseRequest, work: () async throws -> Value) async throws -> Value {
+        try await claimId(of: request)
+        do {
+            return try await work()
+        } catch let failure as ParseError where failure.status >= 500 {
+            if let id = request.requestId { try await write { try $0.requestIds.release(id, as: .requestId) } }
+            throw failure
         }
     }
 

@@ -2,10 +2,9 @@ import HTTP
 import ParseModel
 import Storage
 
-/// A write that is checked as far as it can be without the database, and ready to run in a transaction.
-package typealias Mutation = @Sendable (PushTables) throws -> Response
-
 package struct Route: Sendable {
+    package typealias Responder = @Sendable (ParseRequest) async throws -> Response
+
     /// Who may call it. The read-only master key may call any route that does not write.
     package enum Access: Sendable {
         case anyone
@@ -19,17 +18,17 @@ package struct Route: Sendable {
     package let pattern: String
     package let access: Access
     package let writes: Bool
-    package private(set) var respond: @Sendable (ParseRequest) async throws -> Response
+    package private(set) var respond: Responder
     package private(set) var isBatchable = true
     /// The `class` under which its calls are counted. Nil for a batch, whose items are.
     let countedClass: String?
     /// Set if the route can be an item of an all-or-nothing batch.
-    package private(set) var mutation: (@Sendable (ParseRequest) throws -> Mutation)?
+    package private(set) var transaction: Transaction?
 
     /// - Parameter writes: Unless stated, every method but GET does.
     package init(
         _ method: String, _ pattern: String, _ access: Access, writes: Bool? = nil,
-        respond: @escaping @Sendable (ParseRequest) async throws -> Response
+        respond: @escaping Responder
     ) {
         (self.method, self.pattern, self.access, self.respond) = (method, pattern, access, respond)
         self.writes = writes ?? (method != "GET")
@@ -48,22 +47,26 @@ package struct Route: Sendable {
 
     /// A route that is one transaction.
     package init(
-        _ method: String, _ pattern: String, _ access: Access, in storage: PushStorage,
-        mutation: @escaping @Sendable (ParseRequest) throws -> Mutation
+        _ method: String, _ pattern: String, _ access: Access, in storage: PushStorage, _ transaction: Transaction
     ) {
-        self.init(method, pattern, access) { request in try await storage.perform(request) { try mutation(request) } }
-        self.mutation = mutation
+        self.init(method, pattern, access) { try await transaction.run($0, in: storage) }
+        self.transaction = transaction
+    }
+
+    /// This route, answered by `wrapper`, which is given the request and the way in which it was answered so far.
+    package func wrapped(by wrapper: @escaping @Sendable (ParseRequest, Responder) async throws -> Response) -> Route {
+        var route = self
+        route.respond = { [respond] in try await wrapper($0, respond) }
+        return route
     }
 
     /// This route, serving a request however often its `X-Parse-Request-Id` has been seen.
     package var ignoringRequestIds: Route {
-        var route = self
-        route.respond = { [respond] request in
+        wrapped { request, respond in
             var request = request
             request.requestId = nil
             return try await respond(request)
         }
-        return route
     }
 
     /// This route, for one whose reply cannot be an item's.
@@ -74,6 +77,9 @@ package struct Route: Sendable {
     }
 
     package func authorize(_ request: ParseRequest) throws(ParseError) {
+        if let key = request.apiKey, request.role == .client, access != .anyone {
+            throw ParseError(.forbidden, "This is outside the scopes of the key \(key.name.quoted).", status: 403)
+        }
         switch (request.role, access) {
         case (.client, .master):
             throw .masterKeyRequired

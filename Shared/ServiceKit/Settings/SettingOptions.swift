@@ -12,6 +12,9 @@ extension Settings {
             Option("javascriptKey", .text, "client key of the JavaScript SDK"),
             Option("restAPIKey", .text, "client key of REST callers"),
             Option("dotNetKey", .text, "client key of the .NET SDK"),
+            Option("apiKeys", .json, "keys with scopes, as [{name, key, scopes}]"),
+            Option("webhookKey", .text, "sent to every webhook as X-Parse-Webhook-Key"),
+            Option("upstream", .text, "URL, with its mount point, of the Parse Server that answers everything else"),
             Option("host", .text, "address to listen on (127.0.0.1)"),
             Option("port", .number, "port to listen on; 0 picks a free one (1337)"),
             Option("mountPath", .text, "path of the Parse API (/parse)"),
@@ -77,5 +80,13 @@ extension Settings {
             help: "free disk that events leave to pushes and config"),
         LimitOption(name: "seriesPoints", path: \.seriesPoints, help: "points in all the series of one report"),
         LimitOption(name: "savedViews", path: \.savedViews, help: "saved analytics views"),
+        LimitOption(name: "subqueryValues", path: \.subqueryValues, help: "values in the answer to a subquery"),
+        LimitOption(
+            name: "upstreamSeconds", path: \.upstreamSeconds, help: "time for which the upstream may be silent",
+            highest: 86_400),
+        LimitOption(name: "upstreamRequests", path: \.upstreamRequests, help: "requests that wait for the upstream"),
+        LimitOption(
+            name: "webhookSeconds", path: \.webhookSeconds, help: "time for a webhook to answer", highest: 3600),
+        LimitOption(name: "webhookCalls", path: \.webhookCalls, help: "calls under way to one webhook"),
     ]
 }

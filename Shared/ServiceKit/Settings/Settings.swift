@@ -11,7 +11,9 @@ package struct Settings: Sendable {
     package let mount: [String]
     package let mountPath: String
     package let database: String
-    package private(set) var limits = Limits()
+    package let limits: Limits
+    package let upstream: Upstream?
+    package let webhooks: Webhooks
     let network: NetworkPolicy
     let rateLimit: Double?
     let logLevel: Log.Level
@@ -27,9 +29,13 @@ package struct Settings: Sendable {
         network = try NetworkPolicy(sources)
         rateLimit = try sources["rateLimit"]?.number(in: 0.01...1e9)
         logLevel = try Self.logLevel(sources["logLevel"])
-        for limit in Self.limitOptions {
-            guard let setting = sources["limits.\(limit.name)"] else { continue }
-            limits[keyPath: limit.path] = try setting.integer(in: 1...limit.highest)
+        limits = try Self.limits(sources)
+        let client = WebClient()
+        webhooks = try Webhooks(sources, client: client, limits: limits)
+        upstream = try sources["upstream"].map { [network, limits, keys] url throws(UsageError) in
+            Upstream(
+                remote: try Remote(name: "The upstream", url: url, network: network, client: client, limits: limits),
+                keys: keys)
         }
     }
 
@@ -37,6 +43,15 @@ package struct Settings: Sendable {
     package func origin(port: Int) -> String {
         let reachable = host == "0.0.0.0" || host == "::" ? "127.0.0.1" : host
         return "http://\(reachable.contains(":") ? "[\(reachable)]" : reachable):\(port)"
+    }
+
+    private static func limits(_ sources: SettingSources) throws(UsageError) -> Limits {
+        var limits = Limits()
+        for limit in limitOptions {
+            guard let setting = sources["limits.\(limit.name)"] else { continue }
+            limits[keyPath: limit.path] = try setting.integer(in: 1...limit.highest)
+        }
+        return limits
     }
 
     private static func databaseFolder(_ setting: Setting?) throws(UsageError) -> String {

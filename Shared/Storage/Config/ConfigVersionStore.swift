@@ -16,6 +16,8 @@ package struct ConfigVersionStore {
 
     let connection: any Connection
 
+    package var triggerOutbox: TriggerOutbox { TriggerOutbox(connection: connection) }
+
     /// 0 before the first write.
     package func newestNumber() throws -> Int { Int(try connection.integer("SELECT max(id) FROM config_version") ?? 0) }
 

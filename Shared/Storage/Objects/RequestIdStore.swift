@@ -34,6 +34,10 @@ package struct RequestIdStore {
         return changed == 1
     }
 
+    package func release(_ id: String, as kind: Kind) throws {
+        try connection.execute("DELETE FROM request_id WHERE digest = \(digest(id, kind))")
+    }
+
     /// What was noted with the claim, while it lasts.
     package func note(for id: String, as kind: Kind) throws -> JSON? {
         let sql: SQL =

@@ -6,23 +6,45 @@ package struct Search: Sendable {
     private static let keyPage = 1024
 
     private let storage: PushStorage
+    private let upstream: (any UpstreamClasses)?
+    private let limits: Limits
     private let seconds: Int?
     private let start = ContinuousClock.now
 
-    /// - Parameter seconds: The time after which it gives up; nil for work that nobody waits on.
-    package init(_ storage: PushStorage, seconds: Int?) { (self.storage, self.seconds) = (storage, seconds) }
+    /// - Parameter isAwaited: Work that nobody waits on has no limit on its time.
+    package init(_ storage: PushStorage, upstream: (any UpstreamClasses)?, limits: Limits, isAwaited: Bool = true) {
+        (self.storage, self.upstream, self.limits, seconds) = (
+            storage, upstream, limits, isAwaited ? limits.querySeconds : nil
+        )
+    }
 
     /// Runs the subqueries, each to its end.
     package func answers(for constraints: Where) async throws -> [[JSON]] {
         var answers: [[JSON]] = []
-        for subquery in constraints.subqueries {
-            var values: Set<JSON> = []
-            try await forEachObject(of: subquery.parseClass, matching: try await filter(for: subquery.constraints)) {
-                values.formUnion(subquery.values(in: $0.object))
-            }
-            answers.append(Array(values))
-        }
+        for subquery in constraints.subqueries { answers.append(try await answer(to: subquery)) }
         return answers
+    }
+
+    private func answer(to subquery: Where.Subquery) async throws -> [JSON] {
+        var values: Set<JSON> = []
+        func take(_ row: ParseObject, className: String) throws {
+            try checkTime()
+            values.formUnion(subquery.values(in: row, of: className))
+            guard values.count <= limits.subqueryValues else {
+                throw ParseError.pastLimit(
+                    "The number of values in a subquery's answer", limits.subqueryValues, "subqueryValues")
+            }
+        }
+        switch subquery.source {
+        case .held(let parseClass, let constraints):
+            try await forEachObject(of: parseClass, matching: try await filter(for: constraints)) {
+                try take($0.object, className: parseClass.rawValue)
+            }
+        case .upstream(let query):
+            guard let upstream else { throw query.unanswerable }
+            try await upstream.forEachRow(of: query, key: subquery.key?.root, take)
+        }
+        return Array(values)
     }
 
     package func filter(for constraints: Where) async throws -> Filter {
@@ -56,13 +78,15 @@ package struct Search: Sendable {
         return Array(keys.prefix(limit))
     }
 
-    package func forEachObject(of parseClass: ParseClass, matching filter: Filter, _ visit: (StoredObject) -> Void)
+    package func forEachObject(
+        of parseClass: ParseClass, matching filter: Filter, _ visit: (StoredObject) throws -> Void
+    )
         async throws
     {
         var scan = try await scan(parseClass, filter)
         while !scan.isFinished {
             for stored in try await step(&scan, { try $0.nextObjects(in: $1, limit: Self.objectPage) }) {
-                visit(stored)
+                try visit(stored)
             }
         }
     }
@@ -96,14 +120,18 @@ package struct Search: Sendable {
         try await storage.read { try KeyScan(parseClass, matching: filter, in: $0) }
     }
 
-    /// Advances a scan by one page, in a transaction of its own.
-    private func step<Scan: Sendable, Page: Sendable>(
-        _ scan: inout Scan, _ advance: @escaping @Sendable (inout Scan, PushTables) throws -> Page
-    ) async throws -> Page {
+    private func checkTime() throws {
         try Task.checkCancellation()
         if let seconds, ContinuousClock.now - start > .seconds(seconds) {
             throw ParseError.pastLimit("The query's time in seconds", seconds, "querySeconds")
         }
+    }
+
+    /// Advances a scan by one page, in a transaction of its own.
+    private func step<Scan: Sendable, Page: Sendable>(
+        _ scan: inout Scan, _ advance: @escaping @Sendable (inout Scan, PushTables) throws -> Page
+    ) async throws -> Page {
+        try checkTime()
         let page: Page
         (page, scan) = try await storage.read { [scan] tables in
             var scan = scan

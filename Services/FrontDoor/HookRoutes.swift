@@ -1,0 +1,132 @@
+import HTTP
+import ParseModel
+import ServiceKit
+import Storage
+
+/// Managing webhooks, and calling those that are functions.
+struct HookRoutes {
+    private static let longestName = 256
+    private static let longestURL = 2048
+
+    let storage: PushStorage
+    let webhooks: Webhooks
+
+    var routes: [Route] {
+        [
+            Route("GET", "hooks/functions", .master, respond: listFunctions),
+            Route("POST", "hooks/functions", .master, respond: create),
+            Route("GET", "hooks/functions/:name", .master, respond: read),
+            Route("PUT", "hooks/functions/:name", .master, respond: change),
+            Route("GET", "hooks/triggers", .master) { _ in Response(.array(try await triggers())) },
+            Route("POST", "hooks/triggers", .master, respond: create),
+            Route("GET", "hooks/triggers/:class/:trigger", .master, respond: read),
+            Route("PUT", "hooks/triggers/:class/:trigger", .master, respond: change),
+            Route("POST", "functions/:name", .anyone, writes: false, respond: call),
+        ]
+    }
+
+    private func triggers() async throws -> [JSON] {
+        try await storage.read { tables in
+            try TriggerClass.allCases.flatMap { triggerClass in
+                let urls = try tables.hooks.triggers(on: triggerClass)
+                return Trigger.allCases.compactMap { urls[$0].map(Hook($0, on: triggerClass).json) }
+            }
+        }
+    }
+
+    private func listFunctions(_ request: ParseRequest) async throws -> Response {
+        Response(
+            .array(
+                try await storage.read { try $0.hooks.functions() }.map { Hook(function: $0.name).json(url: $0.url) }))
+    }
+
+    private func read(_ request: ParseRequest) async throws -> Response {
+        let hook = try Self.hook(named: request.captures)
+        guard let url = try await storage.read({ try $0.hooks.url(of: hook) }) else { throw hook.unknown(.invalidHook) }
+        return Response(hook.json(url: url))
+    }
+
+    private func create(_ request: ParseRequest) async throws -> Response {
+        let keys = request.path.last?.lowercased() == "functions" ? ["functionName"] : ["className", "triggerName"]
+        let names = keys.compactMap { request.body[$0]?.string }
+        guard names.count == keys.count else {
+            throw ParseError(.invalidHook, "A hook needs \(keys.joined(separator: ", ")) and url.")
+        }
+        let (hook, url) = (try Self.hook(named: names), try Self.url(in: request.body))
+        try await storage.write { tables in
+            guard try tables.hooks.url(of: hook) == nil else {
+                throw ParseError(.invalidHook, "The hook \(hook.title) already exists.")
+            }
+            try tables.hooks.save(hook, url: url)
+        }
+        return Response(hook.json(url: url))
+    }
+
+    private func change(_ request: ParseRequest) async throws -> Response {
+        let hook = try Self.hook(named: request.captures)
+        guard request.body["__op"] != "Delete" else {
+            guard try await storage.write({ try $0.hooks.delete(hook) }) else { throw hook.unknown(.objectNotFound) }
+            return Response([:])
+        }
+        let url = try Self.url(in: request.body)
+        try await storage.write { tables in
+            guard try tables.hooks.url(of: hook) != nil else { throw hook.unknown(.invalidHook) }
+            try tables.hooks.save(hook, url: url)
+        }
+        return Response(hook.json(url: url))
+    }
+
+    private func call(_ request: ParseRequest) async throws -> Response {
+        let hook = Hook(function: request.id)
+        guard let url = try await storage.read({ try $0.hooks.url(of: hook) }) else {
+            throw ParseError(.scriptFailed, "Invalid function: \(request.id.quoted)")
+        }
+        let call: JSONObject = [
+            "functionName": .string(request.id), "params": .object(request.body.merging(request.queryFields)),
+        ]
+        let result = try await storage.claimingId(of: request) {
+            try await webhooks.ask(hook.title, at: url, call.merging(request.callerForWebhook))
+        }
+        return Response(result.map { ["result": $0] } ?? [:])
+    }
+
+    /// - Parameter names: A function's name, or a class and a trigger.
+    private static func hook(named names: [String]) throws(ParseError) -> Hook {
+        guard names.count == 2 else {
+            guard let name = names.first, (1...longestName).contains(name.utf8.count) else {
+                throw ParseError(.invalidHook, "A function's name has 1 to \(longestName) bytes.")
+            }
+            return Hook(function: name)
+        }
+        guard let triggerClass = TriggerClass(rawValue: names[0]) else {
+            let classes = TriggerClass.allCases.map(\.rawValue).joined(separator: ", ")
+            throw ParseError(.invalidHook, "Belfry has triggers on \(classes), not on \(names[0].quoted).")
+        }
+        guard let trigger = Trigger(rawValue: names[1]), triggerClass.triggers.contains(trigger) else {
+            let triggers = triggerClass.triggers.map(\.rawValue).joined(separator: ", ")
+            throw ParseError(.invalidHook, "\(names[0]) takes \(triggers), not \(names[1].quoted).")
+        }
+        return Hook(trigger, on: triggerClass)
+    }
+
+    private static func url(in body: JSONObject) throws(ParseError) -> String {
+        guard let url = body["url"]?.string, url.isWebURL, url.utf8.count <= longestURL else {
+            throw ParseError(
+                .invalidHook, "A hook needs url, an http or https URL of up to \(longestURL) ASCII characters.")
+        }
+        return url
+    }
+}
+
+extension Hook {
+    fileprivate var title: String { triggerClass.map { "\($0.rawValue).\(name)" } ?? name.quoted }
+
+    fileprivate func json(url: String) -> JSON {
+        triggerClass.map { ["className": .string($0.rawValue), "triggerName": .string(name), "url": .string(url)] }
+            ?? ["functionName": .string(name), "url": .string(url)]
+    }
+
+    fileprivate func unknown(_ code: ParseError.Code) -> ParseError {
+        ParseError(code, "The hook \(title) does not exist.")
+    }
+}

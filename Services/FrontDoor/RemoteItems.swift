@@ -1,0 +1,48 @@
+import HTTP
+import ParseModel
+import ServiceKit
+
+/// The items of a batch that are another server's. They go there together, with the caller's credentials.
+struct RemoteItems: Sendable {
+    let remote: Remote
+    let items: [ParseRequest]
+
+    /// For a batch that is all theirs: their reply, whatever it is.
+    func reply(to batch: ParseRequest) async throws -> Response {
+        let (status, json) = try await send(batch)
+        return Response(json, status: status)
+    }
+
+    /// For a mixed batch. A failure of the whole part becomes an error of each item, since Belfry's items have been
+    /// applied, and after a 5xx SDKs would send those again.
+    func results(for batch: ParseRequest) async -> [Result<Response, ParseError>] {
+        do {
+            let (status, json) = try await send(batch)
+            guard let entries = json.array, status == 200 else { return items.map { _ in Self.failure(json) } }
+            guard entries.count == items.count else {
+                throw ParseError(
+                    .internalError, "The upstream answered \(items.count) items with \(entries.count) results.")
+            }
+            return entries.map { entry in
+                entry["success"].map { .success(Response($0)) } ?? Self.failure(entry["error"] ?? [:])
+            }
+        } catch {
+            return items.map { _ in .failure(ParseError(presenting: error)) }
+        }
+    }
+
+    private func send(_ batch: ParseRequest) async throws -> (status: Int, json: JSON) {
+        try batch.requireNoKeyFromWrongAddress()
+        let entries: [JSON] = items.map {
+            ["method": .string($0.method), "path": .string(remote.itemPath($0.path)), "body": .object($0.body)]
+        }
+        return try await remote.call("POST", ["batch"], batch.body.merging(["requests": .array(entries)]), as: batch)
+    }
+
+    /// The error as it was given, but always with a code: without one, Android's save hangs.
+    private static func failure(_ error: JSON) -> Result<Response, ParseError> {
+        let message = error["error"]?.string ?? "The upstream refused this item."
+        guard error["code"]?.int != nil else { return .failure(ParseError(.forbidden, message)) }
+        return .success(Response(error, status: 400))
+    }
+}

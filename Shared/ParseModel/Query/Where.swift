@@ -1,0 +1,45 @@
+/// A `where` as it was parsed: it becomes a `Filter` once its subqueries have their answers.
+package struct Where: Sendable {
+    package struct Subquery: Sendable {
+        package enum Source: Sendable {
+            case held(ParseClass, Where)
+            case upstream(UpstreamQuery)
+        }
+
+        package let source: Source
+        /// The field whose values are the answer; nil for pointers to the rows themselves.
+        package let key: FieldPath?
+
+        /// What one of the subquery's rows adds to its answer.
+        package func values(in object: ParseObject, of className: String) -> [JSON] {
+            guard let key else { return [JSON(pointerTo: object.objectId, in: className)] }
+            return key.values(in: object).flatMap { $0.array ?? [$0] }
+        }
+    }
+
+    let tree: Filter
+    package let subqueries: [Subquery]
+
+    /// Those that only an upstream can answer, at any depth.
+    package var upstreamQueries: [UpstreamQuery] {
+        subqueries.flatMap { subquery in
+            switch subquery.source {
+            case .held(_, let inner): inner.upstreamQueries
+            case .upstream(let query): [query]
+            }
+        }
+    }
+
+    /// - Parameter answers: The values that each of `subqueries` selects, in their order.
+    package func filter(answers: [[JSON]]) -> Filter {
+        precondition(answers.count == subqueries.count, "Half an answer would widen a $dontSelect.")
+        func answered(_ condition: Condition) -> Condition {
+            switch condition {
+            case .inSubquery(let number): .oneOf(ValueSet(answers[number]))
+            case .not(let inner): .not(answered(inner))
+            default: condition
+            }
+        }
+        return subqueries.isEmpty ? tree : tree.mapConditions(answered)
+    }
+}

@@ -1,0 +1,20 @@
+/// Who a client is, as far as ACLs and permissions care. Only an upstream Parse Server knows of users.
+package struct Caller: Sendable {
+    package static let anonymous = Caller(user: nil, roles: [])
+
+    /// The row of its `_User`.
+    package let user: JSONObject?
+    /// The keys that stand for it in an ACL or a permission.
+    let grantees: [String]
+
+    package init(user: JSONObject?, roles: [String]) {
+        self.user = user
+        grantees = ["*"] + [user?["objectId"]?.string].compactMap { $0 } + roles.map { "role:" + $0 }
+    }
+
+    /// Whether that field of `row` points at its user, or is a list with such a pointer.
+    func isNamed(by field: String?, of row: ParseObject?) -> Bool {
+        guard let id = user?["objectId"]?.string, let value = field.flatMap({ row?.fields[$0] }) else { return false }
+        return (value.array ?? [value]).contains(JSON(pointerTo: id, in: "_User"))
+    }
+}

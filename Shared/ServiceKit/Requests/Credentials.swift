@@ -1,0 +1,53 @@
+import Cryptography
+import HTTP
+import ParseModel
+
+/// What a request says about its caller, as headers, whichever of Parse's three forms it came in.
+struct Credentials: Sendable {
+    /// The JavaScript SDK's keys in the body, each with the header that it stands for.
+    private static let headersOfBodyKeys: KeyValuePairs<String, String?> = [
+        "_ApplicationId": "x-parse-application-id", "_MasterKey": "x-parse-master-key",
+        "_JavaScriptKey": "x-parse-javascript-key", "_InstallationId": "x-parse-installation-id",
+        "_ClientVersion": "x-parse-client-version", "_SessionToken": "x-parse-session-token",
+        "_context": "x-parse-cloud-context", "_RevocableSession": nil, "_ContentType": nil,
+    ]
+
+    /// The first of a name counts.
+    private var headers: [Header]
+    /// The keys that were taken out of the body, as they were sent.
+    private(set) var bodyKeys = JSONObject()
+
+    /// Takes the keys out of `body` if they are what authenticates the request.
+    init(_ request: Request, body: inout JSONObject, appId: String) {
+        headers = Self.basicAuthorization(request, appId: appId) + request.headers
+        guard self["x-parse-application-id"] != appId, body["_ApplicationId"] == .string(appId) else { return }
+        bodyKeys = body.filter { member in Self.headersOfBodyKeys.contains { $0.key == member.key } }
+        let fromBody = Self.headersOfBodyKeys.compactMap { key, header -> Header? in
+            guard let value = body.removeValue(forKey: key)?.nonNull, let header else { return nil }
+            return (header, value.string ?? value.text)
+        }
+        headers = fromBody + headers
+    }
+
+    subscript(name: String) -> String? { headers[name] }
+
+    /// Whether it offers anything, right or wrong, as a master key or as Parse Server's maintenance key.
+    static func presentsMasterKey(_ request: Request, body: JSONObject, appId: String) -> Bool {
+        let headers = (basicAuthorization(request, appId: appId) + request.headers).filter { !$0.value.isEmpty }
+        return headers["x-parse-master-key"] != nil || headers["x-parse-maintenance-key"] != nil
+            || ["_MasterKey", "_MaintenanceKey"].contains { body[$0]?.nonNull ?? "" != "" }
+    }
+
+    /// `appId:masterKey`, or `appId:javascript-key=KEY`.
+    private static func basicAuthorization(_ request: Request, appId: String) -> [Header] {
+        guard let words = request.header("authorization")?.splitBytes(at: " ", maxSplits: 1), words.count == 2,
+            words[0].lowercased() == "basic", let decoded = [UInt8](base64: words[1].trimmed),
+            case let parts = String(decoding: decoded, as: UTF8.self).splitBytes(at: ":", maxSplits: 1),
+            parts.count == 2, parts[0] == appId
+        else { return [] }
+        let clientKey = String(parts[1].trimmingPrefix("javascript-key="))
+        let key: Header =
+            clientKey == parts[1] ? ("x-parse-master-key", parts[1]) : ("x-parse-javascript-key", clientKey)
+        return [("x-parse-application-id", appId), key]
+    }
+}

@@ -1,0 +1,82 @@
+import ParseModel
+
+/// An `afterSave` call that has yet to be taken.
+package struct TriggerCall: Sendable {
+    fileprivate let key: Int64
+    /// The same for every try.
+    package let deliveryId: String
+    package let body: JSON
+    package let createdAt: Timestamp
+    /// Counting the one that it has just been leased for.
+    package let attempts: Int
+}
+
+/// Calls that commit with the change that they tell of. Each service's database has an outbox of its own.
+package struct TriggerOutbox {
+    let connection: any Connection
+
+    package func add(_ body: JSON) throws {
+        let (id, now) = (ParseObject.randomId() + ParseObject.randomId(), connection.now)
+        try connection.execute(
+            """
+            INSERT INTO trigger_outbox (delivery_id, body, created_at, due_at, attempts)
+            VALUES (\(id), \(body), \(now), \(now), 0)
+            """)
+    }
+
+    package func hasDue() throws -> Bool {
+        try connection.integer("SELECT 1 FROM trigger_outbox WHERE due_at <= \(connection.now) LIMIT 1") != nil
+    }
+
+    /// The calls that are due, which will not be due again for `lease`.
+    package func lease(for lease: Duration, limit: Int) throws -> [TriggerCall] {
+        let sql: SQL = """
+            SELECT id, delivery_id, body, created_at, attempts FROM trigger_outbox WHERE due_at <= \(connection.now)
+            ORDER BY due_at, id LIMIT \(limit)
+            """
+        let calls = try connection.rows(sql) {
+            TriggerCall(
+                key: $0.int64(0), deliveryId: $0.text(1), body: try $0.json(2), createdAt: $0.time(3),
+                attempts: $0.int(4) + 1)
+        }
+        for call in calls { try putOff(call, by: lease) }
+        return calls
+    }
+
+    package func putOff(_ call: TriggerCall, by wait: Duration) throws {
+        try connection.execute(
+            "UPDATE trigger_outbox SET due_at = \(connection.now + wait), attempts = \(call.attempts) WHERE id = \(call.key)"
+        )
+    }
+
+    package func delete(_ call: TriggerCall) throws {
+        try connection.execute("DELETE FROM trigger_outbox WHERE id = \(call.key)")
+    }
+}
+
+/// A service's data, as far as its outbox goes.
+package protocol OutboxStorage: Sendable {
+    func hasDueTriggerCalls() async throws -> Bool
+    func changeOutbox<Value: Sendable>(_ body: @escaping @Sendable (TriggerOutbox) throws -> Value) async throws
+        -> Value
+}
+
+extension PushStorage: OutboxStorage {
+    package func hasDueTriggerCalls() async throws -> Bool { try await read { try $0.triggerOutbox.hasDue() } }
+
+    package func changeOutbox<Value: Sendable>(_ body: @escaping @Sendable (TriggerOutbox) throws -> Value) async throws
+        -> Value
+    {
+        try await write { try body($0.triggerOutbox) }
+    }
+}
+
+extension ConfigStorage: OutboxStorage {
+    package func hasDueTriggerCalls() async throws -> Bool { try await read { try $0.triggerOutbox.hasDue() } }
+
+    package func changeOutbox<Value: Sendable>(_ body: @escaping @Sendable (TriggerOutbox) throws -> Value) async throws
+        -> Value
+    {
+        try await write { try body($0.triggerOutbox) }
+    }
+}

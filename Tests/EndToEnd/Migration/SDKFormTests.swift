@@ -1,0 +1,46 @@
+import ParseModel
+import Testing
+
+/// Forms that Parse's PHP SDK and Parse-Swift were seen to send or to need.
+struct SDKFormTests {
+    @Test func aPHPAudienceIsAWholeQuery() async throws {
+        try await Deployment.run { belfry in
+            try await belfry.seed(0..<3) { ["channels": [$0 == 0 ? "scores" : "news"]] }
+            func audience(_ query: JSON) async throws -> JSON {
+                try #require(
+                    try await belfry.master.post("/classes/_Audience", ["query": .string(query.text)])["objectId"])
+            }
+            let news: JSON = ["channels": ["$eq": "news"]]
+            #expect(
+                try await belfry.deliver(["audience_id": try await audience(["where": news, "order": "badge"])])["sent"]
+                    == 2)
+            #expect(try await belfry.deliver(["audience_id": try await audience(["order": "badge"])])["sent"] == 3)
+            for query: JSON in [["limit": 1], ["where": news, "skip": 1]] {
+                let reply = try await belfry.master.post(
+                    "/push", ["audience_id": try await audience(query), "data": ["alert": "Hi"]])
+                #expect(reply.code == 115 && reply.error.contains("limit or a skip"), "\(reply)")
+            }
+            try await belfry.install(device(3, ["limit": 1]))
+            #expect(try await belfry.deliver(["audience_id": try await audience(["limit": 1])])["sent"] == 1)
+        }
+    }
+
+    @Test func listsInListsAndASelectWithoutAWhereAreTaken() async throws {
+        try await Deployment.run { belfry in
+            let ids = try await belfry.seed(0..<3) { $0 == 0 ? [:] : ["name": "n\($0)"] }.map(JSON.string)
+            #expect(try await belfry.count(["objectId": ["$in": [[ids[0], ids[1]]]]]) == 2)
+            #expect(try await belfry.count(["name": ["$nin": [["n1"], "n2"]]]) == 1)
+            #expect(
+                try await belfry.count(["name": ["$select": ["key": "name", "query": ["className": "_Installation"]]]])
+                    == 2)
+        }
+    }
+
+    @Test func theReplyToAWriteIsNotToBeCached() async throws {
+        try await Deployment.run { belfry in
+            let path = "/installations/\(try await belfry.install(device(1)))"
+            #expect(try await belfry.client.put(path, ["badge": 1]).headers["cache-control"] == "no-store")
+            #expect(try await belfry.master.put("/config", ["params": ["a": 1]]).headers["cache-control"] == "no-store")
+        }
+    }
+}
