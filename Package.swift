@@ -37,6 +37,7 @@ let package = Package(
         systemLibrary("CPCRE2", apt: "libpcre2-dev"),
         systemLibrary("CSQLite", apt: "libsqlite3-dev"),
         systemLibrary("CZlib", apt: "zlib1g-dev"),
+        .plugin(name: "EmbedFiles", capability: .buildTool(), path: "Shared/System/EmbedFiles"),
         .target(
             name: "CurlResetGuard", path: "Shared/System/CurlResetGuard",
             linkerSettings: [.linkedLibrary("curl"), .linkedLibrary("nghttp2")]),
@@ -51,7 +52,9 @@ let package = Package(
 
         module("Services/Analytics", shared + ["TimeZones"]),
         module("Services/Config", shared),
-        module("Services/FrontDoor", shared),
+        .target(
+            name: "FrontDoor", dependencies: shared, path: "Services/FrontDoor", exclude: ["Embedded"],
+            plugins: ["EmbedFiles"]),
         module("Services/Push", shared + ["TimeZones"]),
         module("Services/Simulator", ["CNghttp2", "COpenSSL", "Cryptography", "ParseModel", "Platform"]),
         executable("belfry", shared + ["Analytics", "Config", "FrontDoor", "Push", "Simulator"]),
@@ -63,6 +66,7 @@ let package = Package(
         tests("Analytics", shared + ["Analytics", "TimeZones"]),
         tests("Config", shared + ["Config"]),
         tests("EndToEnd", ["ParseModel", "Platform"]),
+        tests("FrontDoor", shared + ["Analytics", "Config", "FrontDoor", "Push"]),
         tests("HTTP", ["HTTP", "ParseModel", "Platform"]),
         tests("ParseModel", ["ParseModel"]),
         tests("Push", shared + ["Push"]),
@@ -75,6 +79,6 @@ let package = Package(
     ]
 )
 
-for target in package.targets where target.type != .system {
+for target in package.targets where target.type != .system && target.type != .plugin {
     target.swiftSettings = [.treatAllWarnings(as: .error), .enableUpcomingFeature("ExistentialAny")]
 }

@@ -14,7 +14,14 @@ extension [Service] {
         let batch = Batch(routes: routes, settings: settings, storage: storage)
         // Each item is checked by itself, so the batch as such is open to the read-only key too.
         routes.append(Route("POST", "batch", .anyone, writes: false, respond: batch.respond))
-        return [Service(routes: routes, workers: flatMap(\.workers))]
+        var service = Service(routes: routes, workers: flatMap(\.workers))
+        service.files[settings.mount + ["openapi.json"]] = Response(Self.openAPI(mountPath: settings.mountPath))
+        return [service]
+    }
+
+    private static func openAPI(mountPath: String) -> JSON {
+        let document = embeddedFiles["openapi.json"].flatMap { try? JSON(parsing: $0.description) }?.object ?? [:]
+        return .object(document.merging(["servers": [["url": .string(mountPath.isEmpty ? "/" : mountPath)]]]))
     }
 
     /// Parse Dashboard shows its pages by these flags, and by the version of Parse Server whose API is spoken.

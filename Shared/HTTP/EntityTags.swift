@@ -5,7 +5,9 @@ extension Response {
         let hash = body.reduce(0xCBF2_9CE4_8422_2325 as UInt64) { ($0 ^ UInt64($1)) &* 0x100_0000_01B3 }
         // A shared cache does not know that Parse's headers are keys, and would give one caller's reply to the next.
         let caching: [Header] = [("ETag", "W/\"\(String(hash, radix: 36))\""), ("Cache-Control", "private, no-cache")]
-        return Response(status: status, headers: headers + caching, body: body)
+        var response = self
+        response.headers += caching
+        return response
     }
 
     /// A 304 if the caller already has this response.

@@ -20,13 +20,17 @@ final class API: Responder {
 
     private let settings: Settings
     private let routes: RouteTable
+    private let files: [[String]: Response]
     private let stores: Stores
     private let context: ParseRequest.Context
     private let forwarding: Forwarding
     private let rateLimiter: RateLimiter?
 
-    init(context: ParseRequest.Context, routes: [Route], stores: Stores) {
-        (self.context, settings, self.routes, self.stores) = (context, context.settings, RouteTable(routes), stores)
+    init(context: ParseRequest.Context, services: [Service], stores: Stores) {
+        (self.context, settings, self.routes, self.stores) = (
+            context, context.settings, RouteTable(services.flatMap(\.routes)), stores
+        )
+        files = Dictionary(services.flatMap(\.files).map { ($0, $1.tagged) }) { first, _ in first }
         forwarding = Forwarding(settings: settings)
         rateLimiter = settings.rateLimit.map(RateLimiter.init)
     }
@@ -61,6 +65,9 @@ final class API: Responder {
     }
 
     private func answerHere(_ request: Request, target: Target) async throws -> Response {
+        if request.method == "GET" || request.method == "HEAD", let file = files[target.segments] {
+            return file.unlessKnown(as: request.header("if-none-match"))
+        }
         guard settings.pathUnderMount(target.segments) != nil else { throw Self.noRoute(request.method, target) }
         var call = try ParseRequest(request, target: target, context: context)
         if call.isMaster || call.apiKey != nil { try settings.network.requireMasterKeyAddress(of: request) }

@@ -29,7 +29,7 @@ package struct Host {
         let stores = try await Stores(folder: settings.database)
         let services = try await build(stores)
         let context = ParseRequest.Context(settings)
-        let api = API(context: context, routes: services.flatMap(\.routes), stores: stores)
+        let api = API(context: context, services: services, stores: stores)
         let server = try Server(listener: listener, limits: settings.limits, responder: api)
         try await withThrowingDiscardingTaskGroup { workers in
             for worker in services.flatMap(\.workers) { workers.addTask { await worker() } }

@@ -1,3 +1,4 @@
+import HTTP
 import ParseModel
 
 /// Routes plus background workers. An executable serves one service or several.
@@ -9,6 +10,8 @@ package struct Service: Sendable {
     package let workers: [Worker]
     /// Its part of `features` in `/serverInfo`.
     package let features: JSONObject
+    /// What anyone may GET with no key, by the segments of its whole path.
+    package var files: [[String]: Response] = [:]
 
     package init(routes: [Route], workers: [Worker] = [], features: JSONObject = [:]) {
         (self.routes, self.workers, self.features) = (routes, workers, features)
