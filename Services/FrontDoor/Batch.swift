@@ -31,7 +31,9 @@ struct Batch: Sendable {
             limits: settings.limits)
         let theirs = entries.compactMap { if case .upstream(let item) = $0 { item } else { nil } }
         let remote = theirs.isEmpty ? nil : settings.upstream.map { RemoteItems(remote: $0.remote, items: theirs) }
-        if let remote, own.items.isEmpty { return try await remote.reply(to: request) }
+        if let remote, own.items.isEmpty {
+            return try await storage.claimingId(of: request) { try await remote.reply(to: request) }
+        }
         guard request.body["transaction"] != true else {
             guard remote == nil else {
                 throw ParseError(

@@ -33,12 +33,17 @@ struct OwnItems: Sendable {
     let items: [Item]
     let storage: PushStorage
     let limits: Limits
+    private let start = ContinuousClock.now
+
+    init(items: [Item], storage: PushStorage, limits: Limits) {
+        (self.items, self.storage, self.limits) = (items, storage, limits)
+    }
 
     /// Runs them in order, each failing by itself.
     func results() async -> [Result<Response, ParseError>] {
         var (rest, size, mayGroup) = (items[...], 0, true)
         var results: [Result<Response, ParseError>] = []
-        while let item = rest.first, size <= limits.batchReplyBytes {
+        while let item = rest.first, size <= limits.batchReplyBytes, !isOverdue {
             let writes = rest.prefix(mayGroup ? Self.groupSize : 0).prefix { $0.route.transaction != nil }
             guard let group = writes.isEmpty ? [await run(item)] : await run(writes: writes) else {
                 mayGroup = false
@@ -48,7 +53,7 @@ struct OwnItems: Sendable {
             results += group
             rest = rest.dropFirst(group.count)
         }
-        return results + rest.map { _ in .failure(replyTooLarge) }
+        return results + rest.map { _ in .failure(size > limits.batchReplyBytes ? replyTooLarge : tooLate) }
     }
 
     var allOrNothing: Transaction {
@@ -61,7 +66,10 @@ struct OwnItems: Sendable {
             },
             prepared: { _ in
                 var mutations: [PreparedMutation] = []
-                for item in items { mutations.append(try await item.transaction().prepared(item.request)) }
+                for item in items {
+                    guard !isOverdue else { throw tooLate }
+                    mutations.append(try await item.transaction().prepared(item.request))
+                }
                 return { [mutations] in try runAll(mutations, in: $0) }
             })
     }
@@ -69,6 +77,13 @@ struct OwnItems: Sendable {
     /// A few bytes of an item can ask for a whole row, so anyone could otherwise fill the memory with one request.
     private var replyTooLarge: ParseError {
         .pastLimit("Not run: the reply's size in bytes", limits.batchReplyBytes, "batchReplyBytes")
+    }
+
+    /// Each item can wait for a webhook that hangs.
+    private var isOverdue: Bool { .now - start > .seconds(limits.batchSeconds) }
+
+    private var tooLate: ParseError {
+        .pastLimit("Not run: the batch's time in seconds", limits.batchSeconds, "batchSeconds")
     }
 
     private func run(_ item: Item) async -> Result<Response, ParseError> {
@@ -101,7 +116,7 @@ struct OwnItems: Sendable {
             return written
         }
         return Written(Response(batch: writes.map { .success($0.response) })) {
-            for written in writes { await written.afterwards() }
+            for written in writes where !isOverdue { await written.afterwards() }
         }
     }
 }

@@ -32,7 +32,6 @@ struct RemoteItems: Sendable {
     }
 
     private func send(_ batch: ParseRequest) async throws -> (status: Int, json: JSON) {
-        try batch.requireNoKeyFromWrongAddress()
         let entries: [JSON] = items.map {
             ["method": .string($0.method), "path": .string(remote.itemPath($0.path)), "body": .object($0.body)]
         }

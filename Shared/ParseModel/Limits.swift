@@ -14,6 +14,7 @@ package struct Limits: Sendable {
     package var channels = 10_000
     package var batchItems = 1000
     package var batchReplyBytes = 20 << 20
+    package var batchSeconds = 45
     package var queryClauses = 1000
     package var inValues = 100_000
     package var regexSteps = 200_000

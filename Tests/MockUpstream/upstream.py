@@ -41,6 +41,8 @@ def holds(value, wanted):
 def find(name, query, is_master):
     try:
         rows = [row for row in state["classes"].get(name, []) if matches(row, query.get("where", {}))]
+    except TypeError:
+        return 500, {"code": 1, "message": "Internal server error."}
     except KeyError as operator:
         return 400, {"code": 107, "error": f"bad constraint: {operator}"}
     rows = [row for row in rows if is_master or not row.get("hidden")]
@@ -48,6 +50,8 @@ def find(name, query, is_master):
         rows.sort(key=lambda row: row["objectId"])
     if "keys" in query:
         rows = [{key: row[key] for key in row if key in ("objectId", query["keys"])} for row in rows]
+    if "redirectClassNameForKey" in query:
+        rows = [{**row, "className": "_User"} for row in rows]
     return 200, {"results": rows[: min(query.get("limit", 100), MAX_LIMIT)]}
 
 
@@ -102,6 +106,9 @@ class Handler(BaseHTTPRequestHandler):
             return (200, user) if user else (400, {"code": 209, "error": "Invalid session token"})
         if path == ["batch"]:
             return 200, [batch_item(item) for item in body["requests"]]
+        if path[:2] == ["classes", "_User"] and len(path) == 3:
+            rows = find("_User", {"where": {"objectId": path[2]}}, False)[1]["results"]
+            return (200, rows[0]) if rows else (404, {"code": 101, "error": "Object not found."})
         if path[:1] == ["classes"] and body.get("_method") == "GET":
             return find(path[1], body, MASTER_KEY in (body.get("_MasterKey"), self.headers.get("X-Parse-Master-Key")))
         return 200, {}

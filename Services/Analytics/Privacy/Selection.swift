@@ -20,6 +20,7 @@ enum Selection: Sendable {
 
     init(_ request: ParseRequest, storage: PushStorage, limits: Limits) async throws {
         let body = request.body
+        try request.checkReach(of: body["where"])
         switch (body["where"]?.nonNull, body["installationIds"]?.nonNull) {
         case (let constraints?, nil):
             self = .rows(keys: try await Self.keys(constraints, storage, request.upstream, limits))

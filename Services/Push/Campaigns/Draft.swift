@@ -1,4 +1,5 @@
 import ParseModel
+import ServiceKit
 import Storage
 
 /// A push that has passed every check, and can be previewed or stored.
@@ -15,8 +16,9 @@ struct Draft: Sendable {
     /// The key of the campaign that this one follows up or launches.
     private(set) var earlierCampaign: Int64?
 
-    init(_ body: JSONObject, context: PushContext) async throws {
-        try await self.init(trusted: body.filter { $0.key != PushRequest.launchKey }, context: context)
+    init(_ call: ParseRequest, context: PushContext) async throws {
+        try call.checkReach(of: call.body["where"])
+        try await self.init(trusted: call.body.filter { $0.key != PushRequest.launchKey }, context: context)
     }
 
     /// For a body that Belfry has made itself.

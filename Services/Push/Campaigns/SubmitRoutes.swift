@@ -13,7 +13,7 @@ struct SubmitRoutes {
             Route("POST", "push", .master, respond: submit),
             Route("POST", "push/preview", .master, writes: false) { request in
                 Response(
-                    try await Preview(draft: try await Draft(request.body, context: context), context: context).json())
+                    try await Preview(draft: try await Draft(request, context: context), context: context).json())
             },
         ]
     }
@@ -27,8 +27,8 @@ struct SubmitRoutes {
             // Looked up before the push is checked, which may fail by now: its audience may have been deleted.
             if let id = try await context.storage.read(key.earlierPush) { return .accepted(push: id) }
         }
-        let response: Response = try await context.storage.perform(request) { [body = request.body] in
-            let draft = try await Draft(body, context: context)
+        let response: Response = try await context.storage.perform(request) { [request] in
+            let draft = try await Draft(request, context: context)
             return { tables in
                 if let id = try key?.earlierPush(in: tables) { return .accepted(push: id) }
                 let id = try draft.store(in: tables)

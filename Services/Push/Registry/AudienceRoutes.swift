@@ -30,6 +30,7 @@ struct AudienceRoutes {
     private func create(_ request: ParseRequest) throws -> Mutation {
         let update = try Update(request.body, objectId: nil, fitting: .audience, limits: limits)
         try checkQuery(update["query"] ?? .delete)
+        try request.checkReach(of: request.body["query"])
         return { tables in
             var object = ParseObject(createdAt: tables.now)
             let results = try update.apply(to: &object.fields)
@@ -41,6 +42,7 @@ struct AudienceRoutes {
     private func update(_ request: ParseRequest) throws -> Mutation {
         let update = try Update(request.body, objectId: request.id, fitting: .audience, limits: limits)
         try update["query"].map(checkQuery)
+        try request.checkReach(of: request.body["query"])
         return { try update.run(on: request.id, in: $0.objects(.audience), at: $0.now) }
     }
 

@@ -27,6 +27,7 @@ struct ClassReader: Sendable {
 
     /// For master keys only, so no permissions apply.
     func find(_ request: ParseRequest) async throws -> Response {
+        try request.checkReach(of: request.parameters["where"])
         let query = try Query(request.parameters, now: .now, limits: limits)
         let search = Search(storage, upstream: request.upstream, limits: limits)
         let filter = try await filter(for: query.constraints, in: search)
@@ -53,6 +54,7 @@ struct ClassReader: Sendable {
             throw ParseError(
                 .invalidQuery, "Belfry has no aggregation pipelines. Give distinct, a field name, or use a find.")
         }
+        try request.checkReach(of: parameters["where"])
         let path = try FieldPath(field)
         let search = Search(storage, upstream: request.upstream, limits: limits)
         let filter = try await filter(for: try Where(parameters["where"] ?? [:], now: .now, limits: limits), in: search)

@@ -120,7 +120,10 @@ struct InstallationSave: Sendable {
     }
 
     private func checkRights(to resolution: Identity.Resolution, schema: Schema) throws {
-        let addsField = update.edits.contains { $0.operation != .delete && schema.columns[$0.path.root] == nil }
+        // A field that a webhook adds is not the caller's doing.
+        let addsField = update.edits.contains {
+            $0.operation != .delete && schema.columns[$0.path.root] == nil && edits[$0.path.root] == nil
+        }
         let actions: [Permissions.Action] =
             [resolution.target == nil ? .create : .update] + (addsField ? [.addField] : [])
         for action in actions {

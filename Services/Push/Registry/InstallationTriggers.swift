@@ -16,21 +16,25 @@ struct InstallationTriggers: Sendable {
         let urls = try await storage.read { try $0.hooks.triggers(on: .installation) }
         let request = await request.identified()
         var save = try InstallationSave(request, limits: limits)
+        var original: ParseObject?
         if let url = urls[.beforeSave] {
             try request.requireKnownCaller()  // Not told of the user, the hook might decide wrongly.
-            let original = try await storage.read(save.permittedTarget)
-            let object =
+            original = try await storage.read(save.permittedTarget)
+            let shown =
                 try original.map { try Self.overlaying(request.body, on: $0, limits: limits) } ?? .object(request.body)
-            if let edited = try await ask(.beforeSave, at: url, object: object, original: original?.json, for: request)?
+            if let edited = try await ask(.beforeSave, at: url, object: shown, original: original?.json, for: request)?
                 .object
             {
-                try save.replaceWrite(
-                    with: Self.write(in: edited, requested: request.body, original: original), isUpdate: original != nil
-                )
+                let write = original == nil ? edited : Self.changes(in: edited, from: shown, requested: request.body)
+                try save.replaceWrite(with: write.filter { !Self.labels.contains($0.key) }, isUpdate: original != nil)
             }
         }
-        return { [save] tables in
+        return { [save, original] tables in
             let saved = try save.run(in: tables)
+            // The hook has answered for one row, or for a new one, and that may have changed during the call.
+            guard urls[.beforeSave] == nil || saved.original?.objectId == original?.objectId else {
+                throw NeedsPreparing()
+            }
             return Written(saved.response) {
                 await tell(
                     .afterSave, at: urls[.afterSave], object: saved.object.json, original: saved.original?.json,
@@ -82,11 +86,14 @@ struct InstallationTriggers: Sendable {
         return row.json
     }
 
-    /// A hook returns the whole row. What neither it nor the request has touched is left out, so that a change that
-    /// was made during the call is not undone.
-    private static func write(in edited: JSONObject, requested: JSONObject, original: ParseObject?) -> JSONObject {
-        edited.filter { key, value in !labels.contains(key) && (requested[key] != nil || original?.fields[key] != value)
+    /// A hook returns the whole row. Where it has left a field as it was shown, only the request's own keys for that
+    /// field are written, so that a change that was made during the call is not undone.
+    private static func changes(in edited: JSONObject, from shown: JSON, requested: JSONObject) -> JSONObject {
+        let members = edited.flatMap { field, value -> [JSONObject.Member] in
+            shown[field] == value
+                ? Array(requested.filter { $0.key.splitBytes(at: ".")[0] == field }) : [(field, value)]
         }
+        return JSONObject(members)
     }
 }
 

@@ -43,5 +43,6 @@ struct Forwarding: Sendable {
     /// Parse Server then takes no keys from the body.
     private func namesAppInHeader(_ request: Request) -> Bool {
         request.headers.filter { $0.name == "x-parse-application-id" }.map(\.value) == [settings.keys.appId]
+            || !Credentials.basicAuthorization(request, appId: settings.keys.appId).isEmpty
     }
 }

@@ -23,3 +23,43 @@ package struct APIKey: Sendable {
         area == .privacy ? areas.isSuperset(of: [.installations, .analytics]) : area.map(areas.contains) ?? false
     }
 }
+
+extension ParseRequest {
+    /// Subqueries go to the upstream with the master key, and their counts tell what they have found. So the holder of
+    /// an API key must not aim one at what Parse Server keeps to itself: sessions, passwords and tokens.
+    ///
+    /// - Parameter constraints: A `where`, or its JSON text.
+    package func checkReach(of constraints: JSON?) throws(ParseError) {
+        guard let apiKey, let constraints,
+            (constraints.string.flatMap { try? JSON(parsing: $0) } ?? constraints).asksForSecrets()
+        else { return }
+        throw ParseError(
+            .forbidden, "The key \(apiKey.name.quoted) cannot search the upstream's own classes or fields.", status: 403
+        )
+    }
+}
+
+extension JSON {
+    private static let openClasses = ["_User", "_Role"] + ParseClass.allCases.map(\.rawValue)
+
+    fileprivate func asksForSecrets(isInSubquery: Bool = false) -> Bool {
+        guard let object else { return array?.contains { $0.asksForSecrets(isInSubquery: isInSubquery) } ?? false }
+        if let name = object["className"]?.string, name.utf8.first == UInt8(ascii: "_"),
+            !Self.openClasses.contains(name)
+        {
+            return true
+        }
+        let fields =
+            (isInSubquery ? object.keys : []) + [object["query"] == nil ? nil : object["key"]?.string].compactMap { $0 }
+        if fields.contains(where: {
+            ($0.utf8.first == UInt8(ascii: "_") && $0 != "__type") || $0.utf8.starts(with: "authData".utf8)
+        }) {
+            return true
+        }
+        // Such a `where` may be JSON text too.
+        return object.contains { key, value in
+            let inner = key == "where" ? value.string.flatMap { try? JSON(parsing: $0) } ?? value : value
+            return inner.asksForSecrets(isInSubquery: isInSubquery || object["className"] != nil)
+        }
+    }
+}

@@ -33,15 +33,23 @@ struct Credentials: Sendable {
 
     /// Whether it offers anything, right or wrong, as a master key or as Parse Server's maintenance key.
     static func presentsMasterKey(_ request: Request, body: JSONObject, appId: String) -> Bool {
+        // Node reads base64 with stray characters in it, so what cannot be read here may be a key there.
+        if let text = basicText(of: request), [UInt8](base64: text) == nil { return true }
         let headers = (basicAuthorization(request, appId: appId) + request.headers).filter { !$0.value.isEmpty }
         return headers["x-parse-master-key"] != nil || headers["x-parse-maintenance-key"] != nil
             || ["_MasterKey", "_MaintenanceKey"].contains { body[$0]?.nonNull ?? "" != "" }
     }
 
-    /// `appId:masterKey`, or `appId:javascript-key=KEY`.
-    private static func basicAuthorization(_ request: Request, appId: String) -> [Header] {
+    private static func basicText(of request: Request) -> String? {
         guard let words = request.header("authorization")?.splitBytes(at: " ", maxSplits: 1), words.count == 2,
-            words[0].lowercased() == "basic", let decoded = [UInt8](base64: words[1].trimmed),
+            words[0].lowercased() == "basic"
+        else { return nil }
+        return words[1].trimmed
+    }
+
+    /// `appId:masterKey`, or `appId:javascript-key=KEY`.
+    static func basicAuthorization(_ request: Request, appId: String) -> [Header] {
+        guard let decoded = basicText(of: request).flatMap([UInt8].init(base64:)),
             case let parts = String(decoding: decoded, as: UTF8.self).splitBytes(at: ":", maxSplits: 1),
             parts.count == 2, parts[0] == appId
         else { return [] }

@@ -48,9 +48,23 @@ package struct Transaction: Sendable {
         do {
             return try await storage.perform(request) { try direct(request) }
         } catch is NeedsPreparing {
+            return try await runPrepared(request, in: storage, triesLeft: 3)
+        }
+    }
+
+    private func runPrepared(_ request: ParseRequest, in storage: PushStorage, triesLeft: Int) async throws -> Response
+    {
+        guard triesLeft > 0 else {
+            throw ParseError(
+                .scriptFailed,
+                "The write went to another row than beforeSave was shown, as when a transaction creates one twice.")
+        }
+        do {
             let written = try await storage.perform(request) { try await prepared(request) }
             await written.afterwards()
             return written.response
+        } catch is NeedsPreparing {
+            return try await runPrepared(request, in: storage, triesLeft: triesLeft - 1)
         }
     }
 }

@@ -68,7 +68,7 @@ package struct ParseRequest: Sendable {
     var clientAddress: IPAddress? { context.settings.network.clientAddress(of: original) }
 
     /// For a request that is passed on, where a key that is wrong here might be right.
-    package func requireNoKeyFromWrongAddress() throws(ParseError) {
+    func requireNoKeyFromWrongAddress() throws(ParseError) {
         let settings = context.settings
         guard
             Credentials.presentsMasterKey(

@@ -56,6 +56,7 @@ extension Settings {
         LimitOption(name: "channels", path: \.channels, help: "channels of one installation"),
         LimitOption(name: "batchItems", path: \.batchItems, help: "items in a batch"),
         LimitOption(name: "batchReplyBytes", path: \.batchReplyBytes, help: "size of reply at which a batch stops"),
+        LimitOption(name: "batchSeconds", path: \.batchSeconds, help: "time after which a batch stops"),
         LimitOption(name: "queryClauses", path: \.queryClauses, help: "clauses in a query"),
         LimitOption(name: "inValues", path: \.inValues, help: "values in an $in"),
         LimitOption(name: "regexSteps", path: \.regexSteps, help: "work of matching a $regex against one string"),

@@ -14,6 +14,7 @@ extension Upstream {
     /// The rows, with each pointer into an upstream class that `paths` lead to replaced by its row, as the caller
     /// may see it there. One to a row that is missing or hidden is left out.
     package func including(_ paths: [[String]], in rows: [JSON], for request: ParseRequest) async throws -> [JSON] {
+        guard request.apiKey == nil else { return rows }  // The upstream knows no such key.
         var (rows, sizes, queries) = (rows, rows.map { _ in 0 }, 0)
         for path in paths.sorted(by: { $0.count > $1.count }) {
             var ids: [Wanted: Set<JSON>] = [:]
@@ -50,13 +51,26 @@ extension Upstream {
         let query = UpstreamQuery(className: wanted.className, constraints: ["objectId": ["$in": .array(Array(ids))]])
         let options: JSONObject = wanted.rest.isEmpty ? [:] : ["include": .string(wanted.rest.joined(separator: "."))]
         var rows: [JSON: (JSON, Int)] = [:]
+        func take(_ fields: JSONObject, className: String) {
+            let row = JSON.object(fields.merging(["__type": "Object", "className": .string(className)]))
+            rows[fields["objectId"] ?? .null] = (row, row.bytes.count)
+        }
         do {
-            try await forEachRow(of: query, options: options, as: request) { fields, className in
-                let row = JSON.object(fields.merging(["__type": "Object", "className": .string(className)]))
-                rows[fields["objectId"] ?? .null] = (row, row.bytes.count)
+            // As in Parse Server, one row needs only the right to get, and not that to find.
+            if ids.count == 1, let id = ids.first?.string, id.utf8.allSatisfy({ $0.isLetter || $0.isDigit }),
+                !id.isEmpty
+            {
+                let (status, json) = try await remote.call(
+                    "GET", ["classes", wanted.className, id], options, as: request)
+                guard status == 200, let row = json.object else {
+                    throw Self.refusal(json, status: status, className: wanted.className, keepsCode: true)
+                }
+                take(row, className: wanted.className)
+            } else {
+                try await forEachRow(of: query, options: options, as: request, take)
             }
-        } catch let refusal as ParseError where refusal.code == .invalidQuery && !request.isMaster {
-            return [:]  // The class is closed to this caller.
+        } catch let refusal as ParseError where refusal.code == .objectNotFound || refusal.code == .forbidden {
+            return [:]
         }
         return rows
     }

@@ -27,6 +27,11 @@ package final class Remote: Sendable {
         (self.name, self.network, self.client, self.limits) = (name, network, client, limits)
     }
 
+    /// What a call throws for a 500, which may or may not be an outage.
+    var internalFailure: ParseError {
+        ParseError(.tryLater, "\(name) is not available: it answered with the status 500.")
+    }
+
     /// How a batch's item spells a path for it.
     package func itemPath(_ path: [String]) -> String { mountPath + Self.encoded(path) }
 
@@ -50,6 +55,7 @@ package final class Remote: Sendable {
     )
         async throws -> (status: Int, json: JSON)
     {
+        try request.requireNoKeyFromWrongAddress()
         let ownHeaders = [
             "content-", "accept", "if-", "connection", "transfer-encoding", "expect", "upgrade", "te", "range",
         ]
@@ -74,6 +80,10 @@ package final class Remote: Sendable {
                 headers: headers + [("Content-Type", "application/json")],
                 body: isPlainGet ? [] : JSON.object(fields).bytes, timeout: .seconds(seconds),
                 longestReply: limits.batchReplyBytes)
+        }
+        guard reply.status != 500 else {
+            Log.recurring(.warn, internalFailure.message)
+            throw internalFailure
         }
         guard reply.status < 500, reply.status != 429, let json = try? JSON(parsing: reply.body) else {
             throw outage("it answered with the status \(reply.status)\(reply.status < 429 ? ", and not in JSON" : "")")

@@ -89,6 +89,6 @@ extension ParseRequest {
     /// Throws if the session is dead, or the upstream could not be asked about it.
     package func requireKnownCaller() throws(ParseError) { _ = try session?.get() }
 
-    /// Parse Server ignores a session beside the master key.
-    private var sessionToken: String? { isMaster ? nil : header("x-parse-session-token") }
+    /// Parse Server ignores a session beside the master key, and knows no API key.
+    private var sessionToken: String? { isMaster || apiKey != nil ? nil : header("x-parse-session-token") }
 }

@@ -48,12 +48,13 @@ package final class Upstream: UpstreamClasses {
         var options = options.merging(["order": "objectId", "limit": JSON(Self.pageSize)])
         var lastId: JSON?
         while true {
-            let (rows, className) = try await find(query, options: options, as: request, seconds: seconds)
+            let rows = try await find(query, options: options, as: request, seconds: seconds)
             guard let id = rows.last?["objectId"] else { return }
             guard id != lastId else {
-                throw ParseError(.invalidQuery, "The upstream gave the same page of \(className) twice.")
+                throw ParseError(.invalidQuery, "The upstream gave the same page of \(query.className) twice.")
             }
-            for row in rows { try visit(row, className) }
+            // The rows of a relation say which class they are of.
+            for row in rows { try visit(row, row["className"]?.string ?? query.className) }
             let later: JSONObject = ["objectId": ["$gt": id]]
             options["where"] =
                 query.constraints["objectId"] == nil
@@ -62,9 +63,29 @@ package final class Upstream: UpstreamClasses {
         }
     }
 
+    /// Parse Server answers some faulty queries with a 500. If it answers a plain one meanwhile, that is no outage.
     private func find(_ query: UpstreamQuery, options: JSONObject, as request: ParseRequest?, seconds: Int?)
-        async throws
-        -> (rows: [JSONObject], className: String)
+        async throws -> [JSONObject]
+    {
+        do {
+            return try await findOnce(query, options: options, as: request, seconds: seconds)
+        } catch let outage as ParseError where outage == remote.internalFailure {
+            let plain = UpstreamQuery(className: query.className, constraints: [:])
+            guard (try? await findOnce(plain, options: ["limit": 0], as: request, seconds: seconds)) != nil else {
+                throw outage
+            }
+        }
+        do {
+            return try await findOnce(query, options: options, as: request, seconds: seconds)
+        } catch let failure as ParseError where failure == remote.internalFailure {
+            throw ParseError(
+                .invalidQuery,
+                "The upstream fails on this query on \(query.className), though it answers others. See its log.")
+        }
+    }
+
+    private func findOnce(_ query: UpstreamQuery, options: JSONObject, as request: ParseRequest?, seconds: Int?)
+        async throws -> [JSONObject]
     {
         var parameters = (["where": .object(query.constraints)] as JSONObject).merging(options)
         parameters["redirectClassNameForKey"] = query.relationKey.map(JSON.string)
@@ -76,11 +97,18 @@ package final class Upstream: UpstreamClasses {
         guard status == 200, let rows = json["results"]?.array?.compactMap(\.object),
             rows.allSatisfy({ $0["objectId"] != nil })
         else {
-            let advice =
-                status == 403 ? " It needs Belfry's appId and masterKey, and Belfry's address in its masterKeyIps." : ""
-            let cause = (json["error"]?.string ?? "no results").quoted
-            throw ParseError(.invalidQuery, "The upstream refused a query on \(query.className): \(cause).\(advice)")
+            throw Self.refusal(json, status: status, className: query.className, keepsCode: request != nil)
         }
-        return (rows, json["className"]?.string ?? query.className)
+        return rows
+    }
+
+    /// - Parameter keepsCode: The caller's own rights were used, so what the upstream says of them is for the caller.
+    static func refusal(_ json: JSON, status: Int, className: String, keepsCode: Bool) -> ParseError {
+        let advice = status == 403 ? " It needs Belfry's appId and keys, and Belfry's address in its masterKeyIps." : ""
+        let code = json["code"]?.int.flatMap(ParseError.Code.init).flatMap {
+            keepsCode && [.objectNotFound, .forbidden, .invalidSession].contains($0) ? $0 : nil
+        }
+        let cause = (json["error"]?.string ?? "no results").quoted
+        return ParseError(code ?? .invalidQuery, "The upstream refused a query on \(className): \(cause).\(advice)")
     }
 }

@@ -60,12 +60,18 @@ struct ForwardingTests {
             let named = stranger.with(["X-Parse-Application-Id": "app"])
             let form = stranger.with(["Content-Type": "application/x-www-form-urlencoded"])
             let item: JSON = ["method": "GET", "path": "/parse/classes/Ship"]
+            let id = try await belfry.install(device(1, ["user": user("ann")]))
             let attempts: [(Client, String, String)] = [
                 (named.with(["X-Parse-Master-Key": "another-key"]), "classes/Ship", "{}"),
                 (named.with(["X-Parse-Maintenance-Key": "key"]), "files/a", "{}"),
                 (
                     stranger.with(["Authorization": "Basic " + Data("app:key".utf8).base64EncodedString()]),
                     "classes/Ship", "{}"
+                ),
+                (stranger.with(["Authorization": "Basic YXBw OmtleQ=="]), "classes/Ship", "{}"),
+                (
+                    named.with(["X-Parse-Maintenance-Key": "key"]), "installations/\(id)?include=user",
+                    #"{"_method":"GET"}"#
                 ),
                 (stranger, "files/a", #"{"_ApplicationId":"app","\u005fMasterKey":"key"}"#),
                 (form, "classes/Ship", #"{"a":"&_ApplicationId=app&_MasterKey=key&"}"#),
@@ -80,6 +86,10 @@ struct ForwardingTests {
 
             #expect(try await stranger.post("/parse/classes/Ship", ["_ApplicationId": "app"]).status == 200)
             #expect(try await belfry.master.with(["X-Forwarded-For": "10.1.2.3"]).get("/classes/Ship").status == 200)
+            let basic = stranger.with([
+                "Authorization": "Basic " + Data("app:javascript-key=k".utf8).base64EncodedString()
+            ])
+            #expect(try await basic.send("POST", "/parse/files/a", body: [0xFF, 0xD8])["size"] == 2)
             let headers = try await upstream.calls().map { $0["headers"] }
             #expect(
                 headers.map { $0?["x-forwarded-for"] } == ["203.0.113.9", "10.1.2.3"]
@@ -220,7 +230,10 @@ struct ForwardingTests {
                     reply.status == 200
                         && reply.json.array?.map { $0["error"]?["code"] ?? $0["success"]?["badge"] } == [code, badge])
             }
-            #expect(try await batch([save("Ship")]).status == 503)
+            let once = belfry.client.with(["X-Parse-Request-Id": "once"])
+            #expect(try await once.post("/batch", ["requests": [save("Ship")]]).status == 503)
+            try await upstream.script("/up/batch", .null)
+            for code in [nil, 159] { #expect(try await once.post("/batch", ["requests": [save("Ship")]]).code == code) }
         }
     }
 }

@@ -34,6 +34,11 @@ struct UpstreamDataTests {
             #expect(try await belfry.count(["user": ["$dontSelect": Self.followersOfAnn]]) == 10)
             #expect(try await belfry.count(["user": ["$inQuery": even]]) == 7)
             #expect(try await belfry.count(["user": ["$notInQuery": even]]) == 13)
+            try await upstream.set(["classes": ["Team": [["objectId": "u690"]]]])
+            #expect(
+                try await belfry.count([
+                    "user": ["$notInQuery": ["className": "Team", "where": [:], "redirectClassNameForKey": "crew"]]
+                ]) == 19)
             let preview: JSON = [
                 "where": ["$or": [["user": ["$inQuery": even]], ["user": ["$select": Self.followersOfAnn]]]],
                 "data": ["alert": "Hi"],
@@ -65,7 +70,8 @@ struct UpstreamDataTests {
             _ = try await fill(belfry, upstream)
             let nested: JSON = ["device": ["$inQuery": ["className": "_Installation", "where": [:]]]]
             let faults: [(String, JSON, String)] = [
-                ("_User", ["age": ["$near": 1]], "bad constraint"), ("_User", nested, "old copy"),
+                ("_User", ["age": ["$near": 1]], "bad constraint"),
+                ("_User", ["objectId": ["$gt": 1]], "fails on this query"), ("_User", nested, "old copy"),
                 ("../config", [:], "name of a class"),
             ]
             for (className, constraints, words) in faults {
@@ -77,6 +83,36 @@ struct UpstreamDataTests {
             #expect(
                 report["state"] == "failed" && report["error"]?.string?.contains("subqueryValues") == true
                     && report["targeted"] == 0)
+        }
+    }
+
+    @Test func anAPIKeyCannotSearchTheUpstreamsSecrets() async throws {
+        let keys: JSON = [["name": "service", "key": "scoped", "scopes": ["push", "installations", "analytics"]]]
+        try await Deployment.withPeer(settings: ["apiKeys": keys]) { belfry, upstream in
+            _ = try await fill(belfry, upstream)
+            let service = belfry.client.with(["X-Parse-Master-Key": "scoped"])
+            let guess: JSON = ["$regex": "^r:1"]
+            let sessions: JSON = [
+                "$select": ["query": ["className": "_Session", "where": ["sessionToken": guess]], "key": "user"]
+            ]
+            let probes: [JSON] = [
+                sessions,
+                ["$inQuery": ["className": "Follow", "where": .string(JSON.object(["follower": sessions]).text)]],
+                ["$inQuery": ["className": "_User", "where": ["$or": [["_hashed_password": guess]]]]],
+                ["$select": ["query": ["className": "_User", "where": [:]], "key": "authData.apple.token"]],
+            ]
+            for constraints in probes.map({ JSON.object(["user": $0]) }) {
+                let codes = [
+                    try await service.post("/push/preview", ["where": constraints, "data": ["alert": "Hi"]]).code,
+                    try await service.post("/push_audiences", ["query": .string(constraints.text)]).code,
+                    try await service.get("/installations", ["where": constraints]).code,
+                    try await service.post("/privacy/export", ["where": constraints]).code,
+                ]
+                #expect(codes == [119, 119, 119, 119], "\(constraints)")
+            }
+            #expect(try await upstream.calls().isEmpty)
+            let followers: JSON = ["where": ["user": ["$select": Self.followersOfAnn]], "data": ["alert": "Hi"]]
+            #expect(try await service.post("/push/preview", followers)["targeted"] == 10)
         }
     }
 
@@ -93,6 +129,13 @@ struct UpstreamDataTests {
             let row = try await belfry.client.get("/installations/\(ids[0])", ["include": "crew.ship"])
             #expect(row["crew"]?.array?.map { $0["objectId"] } == ["u1"] && row["user"] == user("u690"))
             #expect(try await upstream.calls().last?["body"]?["include"] == "ship")
+            #expect(
+                try await belfry.client.get("/installations/\(ids[0])", ["include": "user"])["user"]?["isEven"] == true)
+            #expect(try await upstream.calls().last?["path"] == "/up/classes/_User/u690")
+            let hidden = try await belfry.client.get("/installations/\(ids[1])", ["include": "user"])
+            #expect(hidden.status == 200 && hidden["user"] == nil)
+            try await upstream.script("/up", ["status": 400, "body": ["code": 209, "error": "Dead"]])
+            #expect(try await belfry.client.get("/installations/\(ids[0])", ["include": "user"]).code == 209)
         }
     }
 

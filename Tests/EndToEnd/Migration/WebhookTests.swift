@@ -66,7 +66,9 @@ struct WebhookTests {
     }
 
     @Test func aHookHasATimeLimit() async throws {
-        try await Deployment.withPeer(asUpstream: false, settings: ["limits": ["webhookSeconds": 1]]) {
+        try await Deployment.withPeer(
+            asUpstream: false, settings: ["limits": ["webhookSeconds": 1, "batchSeconds": 1]]
+        ) {
             belfry, receiver in
             try await receiver.script("/", "hang")
             try await belfry.setTrigger("_Installation", "afterSave", url: receiver.origin)
@@ -74,6 +76,9 @@ struct WebhookTests {
             let refusal = try await belfry.master.delete("/installations/\(try await belfry.install(device(1)))")
             #expect(refusal.code == 141 && refusal.error.contains("within 1 s"))
             #expect(try await belfry.count() == 1)
+            let items: [JSON] = (2..<22).map { ["method": "POST", "path": "/parse/installations", "body": device($0)] }
+            let last = try await belfry.client.post("/batch", ["requests": .array(items)]).json.array?.last
+            #expect(last?["error"]?["error"]?.string?.contains("batchSeconds") == true)
         }
     }
 
@@ -167,11 +172,24 @@ struct WebhookTests {
             #expect(created["tier"] == "free")
             #expect(try await belfry.client.put(path, ["tier": "gold"]).error == "Only the server can change the tier.")
             #expect(try await belfry.master.put(path, ["tier": "gold"]).status == 200)
+            try await expectNoWriteToBeLost(through: belfry, at: path)
             #expect(try await belfry.master.put("/config", ["params": ["a": 1]]).code == 141)
             #expect(try await belfry.master.put("/config", ["params": ["a": 2], "message": "Why"]).status == 200)
             #expect(try await belfry.master.get("/config/versions")["results"]?.array?.count == 1)
             let pushId = try await belfry.push()
             try await waitUntil("the report") { receiver.output.contains("Push \(pushId) is finished: 1 sent.") }
         }
+    }
+
+    /// With a hook that returns the whole row, and stamps a tier on a new one.
+    private func expectNoWriteToBeLost(through belfry: Deployment, at path: String) async throws {
+        func transaction(_ method: String, _ path: String, _ bodies: [JSON]) async throws -> Reply {
+            let items: [JSON] = bodies.map { ["method": .string(method), "path": "/parse\(path)", "body": $0] }
+            return try await belfry.master.post("/batch", ["requests": .array(items), "transaction": true])
+        }
+        _ = try await transaction("PUT", path, [["stats.a": 1], ["stats.b": 2]])
+        #expect(try await belfry.master.get(path)["stats"] == ["a": 1, "b": 2])
+        #expect(try await transaction("POST", "/installations", [device(2, ["tier": "gold"]), device(2)]).code == 141)
+        #expect(try await belfry.count() == 1)
     }
 }
