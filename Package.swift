@@ -13,8 +13,9 @@ func executable(_ name: String, _ dependencies: [Target.Dependency]) -> Target {
     .executableTarget(name: name, dependencies: dependencies, path: "Services/Executables/\(name)")
 }
 
-func tests(_ folder: String, _ dependencies: [Target.Dependency]) -> Target {
-    .testTarget(name: "\(folder)Tests", dependencies: dependencies + ["TestSupport"], path: "Tests/\(folder)")
+func tests(_ folder: String, _ dependencies: [Target.Dependency], exclude: [String] = []) -> Target {
+    .testTarget(
+        name: "\(folder)Tests", dependencies: dependencies + ["TestSupport"], path: "Tests/\(folder)", exclude: exclude)
 }
 
 // A target must list every module whose types it uses. SwiftPM lets it use others too, but does not rebuild it
@@ -47,24 +48,26 @@ let package = Package(
         module("Shared/TimeZones", ["ParseModel"]),
         module("Shared/Cryptography", ["COpenSSL", "ParseModel"]),
         module("Shared/Storage", ["CSQLite", "Cryptography", "ParseModel", "Platform"]),
+        module("Shared/ConfigModel", ["Cryptography", "ParseModel", "Storage"]),
         module("Shared/HTTP", ["CCurl", "CEpoll", "CZlib", "CurlResetGuard", "ParseModel", "Platform"]),
         module("Shared/ServiceKit", ["Cryptography", "HTTP", "ParseModel", "Platform", "Storage"]),
 
         module("Services/Analytics", shared + ["TimeZones"]),
-        module("Services/Config", shared),
+        module("Services/Config", shared + ["ConfigModel"]),
         .target(
             name: "FrontDoor", dependencies: shared, path: "Services/FrontDoor", exclude: ["Embedded"],
             plugins: ["EmbedFiles"]),
         module("Services/Push", shared + ["TimeZones"]),
         module("Services/Simulator", ["CNghttp2", "COpenSSL", "Cryptography", "ParseModel", "Platform"]),
-        executable("belfry", shared + ["Analytics", "Config", "FrontDoor", "Push", "Simulator"]),
+        module("Services/Transfer", shared + ["ConfigModel"]),
+        executable("belfry", shared + ["Analytics", "Config", "FrontDoor", "Push", "Simulator", "Transfer"]),
         executable("belfry-analytics", shared + ["Analytics", "FrontDoor"]),
         executable("belfry-config", shared + ["Config", "FrontDoor"]),
         executable("belfry-push", shared + ["FrontDoor", "Push"]),
 
         .target(name: "TestSupport", path: "Tests/Support"),
         tests("Analytics", shared + ["Analytics", "TimeZones"]),
-        tests("Config", shared + ["Config"]),
+        tests("Config", shared + ["Config", "ConfigModel"]),
         tests("EndToEnd", ["ParseModel", "Platform"]),
         tests("FrontDoor", shared + ["Analytics", "Config", "FrontDoor", "Push"]),
         tests("HTTP", ["HTTP", "ParseModel", "Platform"]),
@@ -73,6 +76,7 @@ let package = Package(
         tests("ServiceKit", shared),
         tests("Simulator", ["Cryptography", "ParseModel", "Platform", "Simulator"]),
         tests("Storage", ["ParseModel", "Platform", "Storage"]),
+        tests("Transfer", shared + ["ConfigModel", "Transfer"], exclude: ["Samples"]),
         .executableTarget(
             name: "benchmark-gateway", dependencies: ["ParseModel", "Platform", "Simulator"],
             path: "Tests/Benchmarks/Gateway"),

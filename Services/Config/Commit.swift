@@ -1,3 +1,4 @@
+import ConfigModel
 import ParseModel
 import ServiceKit
 import Storage
@@ -46,7 +47,7 @@ struct Commit: Sendable {
         guard appendsEvenIfSame || !changed.isEmpty else {
             return Proposal(number: newest, old: old, new: old, changed: [], isNew: false)
         }
-        try checkSize(of: new, replacing: old)
+        try new.checkSize(replacing: old, limits: limits)
         return Proposal(number: newest + 1, old: old, new: new, changed: changed, isNew: true)
     }
 
@@ -54,21 +55,6 @@ struct Commit: Sendable {
         try store.append(
             number: proposal.number, body: .object(proposal.new.fullForm), changed: proposal.changed, author: author,
             message: message)
-    }
-
-    /// A config that is past a limit which has been lowered can still be made smaller.
-    private func checkSize(of new: Document, replacing old: Document) throws(ParseError) {
-        func size(_ document: Document) -> Int {
-            document.entries.flatMap { [.string($0.name), $0.parameter.value] + $0.parameter.rules }.reduce(0) {
-                $0 + $1.bytes.count
-            }
-        }
-        guard new.entries.count <= max(limits.configParameters, old.entries.count) else {
-            throw .pastLimit("The number of parameters", limits.configParameters, "configParameters")
-        }
-        guard size(new) <= max(limits.configBytes, size(old)) else {
-            throw .pastLimit("The config's size in bytes", limits.configBytes, "configBytes")
-        }
     }
 
     private static func note(_ key: String, in body: JSONObject) throws(ParseError) -> String? {

@@ -1,3 +1,4 @@
+import ConfigModel
 import HTTP
 import ParseModel
 import ServiceKit

@@ -1,3 +1,4 @@
+import ConfigModel
 import ParseModel
 import Platform
 import ServiceKit

@@ -1,3 +1,4 @@
+import ConfigModel
 import ParseModel
 import ServiceKit
 import Storage

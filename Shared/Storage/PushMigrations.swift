@@ -48,6 +48,11 @@ extension Migration {
                     created_at BIGINT NOT NULL, due_at BIGINT NOT NULL, attempts BIGINT NOT NULL)
                 """,
                 "CREATE INDEX trigger_outbox_due ON trigger_outbox (due_at, id)",
+                """
+                CREATE TABLE import_mark (
+                    class \(sql.bytes) NOT NULL, digest \(sql.bytes) NOT NULL, at BIGINT NOT NULL,
+                    tie_break BIGINT NOT NULL, PRIMARY KEY (class, digest)) \(sql.keyOnlyTable)
+                """,
             ]
         },
         Migration(name: "0002_campaigns") { sql in

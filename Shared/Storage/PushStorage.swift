@@ -3,7 +3,7 @@ import Platform
 
 /// The push service's data: installations, audiences and campaigns.
 package final class PushStorage: Sendable {
-    private static let fileName = "push.sqlite"
+    static let fileName = "push.sqlite"
 
     private let database: any Database
     private let schemaCache = SchemaCache(nil)
@@ -11,6 +11,8 @@ package final class PushStorage: Sendable {
     package init(folder: String) async throws {
         database = try await SQLiteDatabase.open(Self.fileName, in: folder, size: .large, migrations: Migration.push)
     }
+
+    init(database: any Database) { self.database = database }
 
     package static func exists(in folder: String) -> Bool { Files.exists("\(folder)/\(fileName)") }
 

@@ -1,7 +1,7 @@
 import ParseModel
 import Testing
 
-@testable import Config
+@testable import ConfigModel
 
 @Suite struct RuleTests {
     /// The numbers are the first four bytes of SHA-256, worked out with Python's hashlib.

@@ -17,7 +17,7 @@ package struct Command: Sendable {
     private let options: [Option]
     private let action: @Sendable (Arguments) async throws -> Void
 
-    /// - Parameter operand: The name of the one argument that is not an option, if it takes one.
+    /// - Parameter operand: The name of the argument that is not an option, if any. With `…` at its end, it may repeat.
     package init(
         _ name: String, summary: String, operand: String? = nil, options: [Option],
         action: @escaping @Sendable (Arguments) async throws -> Void
@@ -44,7 +44,7 @@ package struct Command: Sendable {
         if flags.contains("--help") || flags.contains("-h") { return Terminal.output(help) }
         if flags.contains("--version") { return Terminal.output("Belfry \(Host.version)") }
         let arguments = try Arguments(words, options: options)
-        guard arguments.operands.count <= (operand == nil ? 0 : 1) else {
+        guard operand?.last == "…" || arguments.operands.count <= (operand == nil ? 0 : 1) else {
             throw UsageError("Too many arguments. Options start with --, and text with spaces needs quotes.")
         }
         try await action(arguments)

@@ -45,7 +45,7 @@ package struct Settings: Sendable {
         return "http://\(reachable.contains(":") ? "[\(reachable)]" : reachable):\(port)"
     }
 
-    private static func limits(_ sources: SettingSources) throws(UsageError) -> Limits {
+    package static func limits(_ sources: SettingSources) throws(UsageError) -> Limits {
         var limits = Limits()
         for limit in limitOptions {
             guard let setting = sources["limits.\(limit.name)"] else { continue }
@@ -54,7 +54,7 @@ package struct Settings: Sendable {
         return limits
     }
 
-    private static func databaseFolder(_ setting: Setting?) throws(UsageError) -> String {
+    package static func databaseFolder(_ setting: Setting?) throws(UsageError) -> String {
         guard let setting else { return "belfry-data" }
         guard try !setting.text().contains("://") else {
             throw setting.fault("a folder; this version stores in SQLite only")

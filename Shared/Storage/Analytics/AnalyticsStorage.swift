@@ -3,13 +3,15 @@ import Platform
 
 /// The analytics service's data: raw events, and the counts that outlive them.
 package final class AnalyticsStorage: Sendable {
+    static let fileName = "analytics.sqlite"
+
     private let database: any Database
     private let folder: String
 
     package init(folder: String) async throws {
         self.folder = folder
         database = try await SQLiteDatabase.open(
-            "analytics.sqlite", in: folder, size: .large, migrations: Migration.analytics)
+            Self.fileName, in: folder, size: .large, migrations: Migration.analytics)
     }
 
     /// The bytes that the disk still has room for; nil if there is no telling.

@@ -2,12 +2,16 @@ import ParseModel
 
 /// The config service's data: versions, which can only be appended.
 package final class ConfigStorage: Sendable {
+    static let fileName = "config.sqlite"
+
     let database: any Database
 
     init(folder: String) async throws {
         database = try await SQLiteDatabase.open(
-            "config.sqlite", in: folder, size: .small, migrations: Migration.config)
+            Self.fileName, in: folder, size: .small, migrations: Migration.config)
     }
+
+    init(database: any Database) { self.database = database }
 
     /// Runs `body` on one consistent state.
     package func read<Value: Sendable>(_ body: @escaping @Sendable (ConfigVersionStore) throws -> Value) async throws

@@ -26,6 +26,9 @@ protocol Connection: AnyObject {
 
     /// The row is valid only inside `decode`, which must not use the connection.
     func rows<Value>(_ sql: SQL, _ decode: (any Row) throws -> Value) throws -> [Value]
+
+    /// Runs an `INSERT`, and returns the new row's `id`.
+    func insert(_ sql: SQL) throws -> Int64
 }
 
 extension Connection {
@@ -37,12 +40,6 @@ extension Connection {
     func integer(_ sql: SQL) throws -> Int64? { try row(sql) { $0.isNull(0) ? nil : $0.int64(0) } ?? nil }
 
     func time(_ sql: SQL) throws -> Timestamp? { try integer(sql).map(Timestamp.init(milliseconds:)) }
-
-    /// Runs an `INSERT`, and returns the new row's `id`.
-    func insert(_ sql: SQL) throws -> Int64 {
-        guard let id = try integer("\(sql) RETURNING id") else { throw StorageError(.failed, "An insert gave no id.") }
-        return id
-    }
 }
 
 protocol Row {

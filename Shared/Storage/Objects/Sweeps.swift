@@ -23,8 +23,9 @@ extension PushStorage {
         }
     }
 
-    /// Deletes every installation that exists now.
+    /// Deletes every installation that exists now. That is a fresh start, after which any file can be imported again.
     package func deleteAllInstallations() async throws {
+        try await write { try $0.importMarks(.installation).removeAll() }
         let lastKey = try await read { try $0.installations.highestKey() }
         var isDone = false
         while !isDone {

@@ -40,6 +40,12 @@ final class SQLiteConnection: Connection, @unchecked Sendable {  // Handed once 
         return Int(sqlite3_changes(handle))
     }
 
+    /// `RETURNING` would cost a temporary table, and a copy of each page that the statement touches.
+    func insert(_ sql: SQL) throws -> Int64 {
+        guard try execute(sql) == 1 else { throw StorageError(.failed, "An insert gave no id.") }
+        return sqlite3_last_insert_rowid(handle)
+    }
+
     func rows<Value>(_ sql: SQL, _ decode: (any Row) throws -> Value) throws -> [Value] {
         let statement = try prepared(sql.text)
         defer { sqlite3_reset(statement.handle) }

@@ -1,15 +1,15 @@
 import ParseModel
 
 /// The checked body of `PUT /config`.
-struct Change: Sendable {
+package struct Change: Sendable {
     private let update: Update
     /// The flags that were sent for the parameters that are written.
     private let flags: ByName
     private let rules: JSONObject
     /// The `where` of each of those rules.
-    private(set) var constraints: [Where] = []
+    package private(set) var constraints: [Where] = []
 
-    init(_ body: JSONObject, limits: Limits) throws(ParseError) {
+    package init(_ body: JSONObject, limits: Limits) throws(ParseError) {
         guard body["params"]?.nonNull != nil || body["rules"]?.nonNull != nil else {
             throw ParseError(.invalidJSON, "A change of the config needs params or rules.")
         }
@@ -20,7 +20,7 @@ struct Change: Sendable {
     }
 
     /// What is not named stays as it is: a value, and so too a flag or rules.
-    func applied(to old: Document) throws(ParseError) -> Document {
+    package func applied(to old: Document) throws(ParseError) -> Document {
         var values = old.values
         do {
             _ = try update.apply(to: &values)

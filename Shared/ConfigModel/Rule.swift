@@ -2,24 +2,28 @@ import Cryptography
 import ParseModel
 
 /// Whom a config is being worked out for.
-struct Subject: Sendable {
+package struct Subject: Sendable {
     /// In lower case, as it is stored.
-    let installationId: String
+    package let installationId: String
     /// Nil if none is stored.
-    let installation: ParseObject?
+    package let installation: ParseObject?
+
+    package init(installationId: String, installation: ParseObject?) {
+        (self.installationId, self.installation) = (installationId, installation)
+    }
 
     /// The subject's place in a rollout of `parameter`: at least 0, and under 100.
     ///
     /// Every device's share rests on this formula, so it must never change.
-    func percentile(for parameter: String) -> Double {
+    package func percentile(for parameter: String) -> Double {
         let digest = Digest.sha256(Array("\(parameter).\(installationId)".utf8))
         return Double(digest.prefix(4).reduce(UInt32(0)) { $0 << 8 | UInt32($1) }) / 0x1p32 * 100
     }
 }
 
 /// A value that some callers get in place of a parameter's plain one.
-struct Rule: Sendable {
-    enum Miss: Equatable {
+package struct Rule: Sendable {
+    package enum Miss: Equatable {
         case noInstallation
         /// The clause that the installation fails.
         case excluded(by: JSON)
@@ -32,13 +36,13 @@ struct Rule: Sendable {
         case relative(JSON, Limits)
     }
 
-    let value: JSON
-    let percent: Double?
+    package let value: JSON
+    package let percent: Double?
     /// As parsed when the rule was read.
-    let constraints: Where
+    package let constraints: Where
     private let test: Test?
 
-    init(_ json: JSON, limits: Limits) throws(ParseError) {
+    package init(_ json: JSON, limits: Limits) throws(ParseError) {
         guard let object = json.object, let value = object["value"] else {
             throw ParseError(.invalidJSON, "A rule must be an object with a value.")
         }
@@ -59,10 +63,10 @@ struct Rule: Sendable {
         test = try Self.test(constraints, source: source, limits: limits)
     }
 
-    var needsInstallation: Bool { test != nil }
+    package var needsInstallation: Bool { test != nil }
 
     /// Why it does not fit; nil if it does.
-    func miss(for subject: Subject, parameter: String, now: Timestamp) -> Miss? {
+    package func miss(for subject: Subject, parameter: String, now: Timestamp) -> Miss? {
         if let test {
             guard let installation = subject.installation else { return .noInstallation }
             if let clause = Self.failure(of: test, on: installation, now: now) { return .excluded(by: clause) }

@@ -1,0 +1,77 @@
+import Cryptography
+import ParseModel
+
+/// Something that an import has to remember, as a hash, so that no id or token outlives its row.
+package struct ImportMark: Hashable, Sendable {
+    let digest: [UInt8]
+
+    package init(_ kind: String, _ subject: String = "") {
+        digest = Array(Digest.sha256(Array("\(kind) \(subject)".utf8)).prefix(16))
+    }
+
+    package static func deletion(of objectId: String) -> ImportMark { ImportMark("deleted", objectId) }
+
+    /// Deletions are noted only in a class that has this mark.
+    package static let hasBeenImported = ImportMark("imported")
+}
+
+/// Decides between two rows of one device. Rows of the same moment get an order that does not depend on the files'.
+package struct Rank: Comparable, Sendable {
+    let time: Timestamp
+    let tieBreak: Int64
+
+    package static func < (left: Rank, right: Rank) -> Bool {
+        (left.time, left.tieBreak) < (right.time, right.tieBreak)
+    }
+}
+
+extension Rank {
+    package init(of object: ParseObject) {
+        let hash = Digest.sha256(Array(object.objectId.utf8)).prefix(7).reduce(0) { $0 << 8 | Int64($1) }
+        self.init(time: object.updatedAt, tieBreak: hash)
+    }
+}
+
+/// What keeps a later import from undoing things: the rows that were merged away or deleted, and the parts of the
+/// schema that have been imported once.
+package struct ImportMarkStore {
+    let parseClass: ParseClass
+    let connection: any Connection
+
+    /// The highest rank that one of the marks has; nil if none is set.
+    package func highestRank(of marks: [ImportMark]) throws -> Rank? { try marks.compactMap(rank).max() }
+
+    package func has(_ mark: ImportMark) throws -> Bool { try rank(of: mark) != nil }
+
+    package func set(_ mark: ImportMark) throws { try raise(mark, to: Rank(time: .epoch, tieBreak: 0)) }
+
+    /// A mark keeps the highest rank that it has been given.
+    package func raise(_ mark: ImportMark, to rank: Rank) throws {
+        try connection.execute(
+            """
+            INSERT INTO import_mark VALUES (\(parseClass.rawValue), \(mark.digest), \(rank.time), \(rank.tieBreak))
+            ON CONFLICT (class, digest) DO UPDATE SET at = excluded.at, tie_break = excluded.tie_break
+            WHERE (import_mark.at, import_mark.tie_break) < (excluded.at, excluded.tie_break)
+            """)
+    }
+
+    /// A deletion counts as the row's latest version.
+    func noteDeletion(of object: ParseObject) throws {
+        guard try has(.hasBeenImported) else { return }
+        try raise(.deletion(of: object.objectId), to: Rank(time: max(connection.now, object.updatedAt), tieBreak: .max))
+    }
+
+    private func rank(of mark: ImportMark) throws -> Rank? {
+        try connection.row(
+            "SELECT at, tie_break FROM import_mark WHERE class = \(parseClass.rawValue) AND digest = \(mark.digest)"
+        ) { Rank(time: $0.time(0), tieBreak: $0.int64(1)) }
+    }
+
+    func removeAll() throws { try connection.execute("DELETE FROM import_mark WHERE class = \(parseClass.rawValue)") }
+}
+
+extension PushTables {
+    package func importMarks(_ parseClass: ParseClass) -> ImportMarkStore {
+        ImportMarkStore(parseClass: parseClass, connection: connection)
+    }
+}
