@@ -36,6 +36,10 @@ class Device:
     token_prefix: str = ORDINARY_TOKEN
 
     @property
+    def object_id(self) -> str:
+        return self._digits("object")[:12]
+
+    @property
     def token(self) -> str:
         return self.token_prefix + self._digits("token")[len(self.token_prefix) :]
 

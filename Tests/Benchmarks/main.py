@@ -10,6 +10,7 @@ from pathlib import Path
 import broadcast
 import config_read
 import events
+import imports
 import match_night
 from figures import Figure, table
 from processes import BUILD_FOLDER
@@ -21,6 +22,7 @@ BENCHMARKS: dict[str, Callable[[Path, int | None], list[Figure]]] = {
     "config": config_read.run,
     "events": events.run_ingest,
     "reports": events.run_reports,
+    "import": imports.run,
 }
 FEWEST_DEVICES = 1000
 
@@ -28,8 +30,8 @@ FEWEST_DEVICES = 1000
 def parse_arguments() -> argparse.Namespace:
     parser = argparse.ArgumentParser(prog="Tests/Benchmarks/run.sh", description=__doc__)
     parser.add_argument("names", nargs="*", metavar="NAME", help=f"{', '.join(BENCHMARKS)} (all)")
-    sizes = f"broadcast {broadcast.DEVICES:,}, match-night {match_night.DEVICES:,}"
-    parser.add_argument("--devices", type=int, metavar="N", help=f"devices in a broadcast ({sizes})")
+    sizes = f"broadcast {broadcast.DEVICES:,}, match-night {match_night.DEVICES:,}, import {imports.ROWS:,}"
+    parser.add_argument("--devices", type=int, metavar="N", help=f"devices in a broadcast or an import ({sizes})")
     arguments = parser.parse_intermixed_args()
     if unknown := [name for name in arguments.names if name not in BENCHMARKS]:
         parser.error(f"there is no benchmark {unknown[0]}; choose from {', '.join(BENCHMARKS)}")

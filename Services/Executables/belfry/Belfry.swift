@@ -3,7 +3,9 @@ import ServiceKit
 
 @main
 enum Belfry {
-    private static let commands: [Command] = [.dev, .initialize, .serve, .push, .doctor]
+    private static let commands: [Command] = [
+        .dev, .initialize, .serve, .push, .importFiles, .export, .backup, .doctor,
+    ]
 
     static func main() async {
         let words = Array(CommandLine.arguments.dropFirst())

@@ -70,3 +70,15 @@ struct SpelledTime {
 
     private static func padded(_ digits: String) -> String { digits.count == 1 ? "0" + digits : digits }
 }
+
+extension Timestamp {
+    init(spelled text: String, field: String, warn: (String) -> Void) throws(ParseError) {
+        guard let time = SpelledTime(text) else {
+            throw .badRow(
+                "\(field) is \(text.excerpt), which is not a time that can be read in one way only. Write it as 2031-04-05T06:07:08Z."
+            )
+        }
+        if !time.hasZone { warn("\(field) has no time zone, and is read as UTC.") }
+        self = time.instant
+    }
+}

@@ -8,10 +8,13 @@ package struct JSONError: Error, CustomStringConvertible {
 extension JSON {
     /// Reads UTF-8 text that holds one value.
     ///
-    /// The default limits suit text that Belfry wrote itself; pass tighter ones for text from outside.
-    package init(parsing bytes: [UInt8], maxDepth: Int = 512, maxValues: Int = .max) throws(JSONError) {
+    /// The default limits suit text that Belfry wrote itself; pass tighter ones for text from outside. Errors count
+    /// lines from `firstLine`.
+    package init(parsing bytes: [UInt8], maxDepth: Int = 512, maxValues: Int = .max, firstLine: Int = 1)
+        throws(JSONError)
+    {
         self = try bytes.withUnsafeBufferPointer { buffer throws(JSONError) in
-            var reader = JSONReader(bytes: buffer, maxDepth: maxDepth, maxValues: maxValues)
+            var reader = JSONReader(bytes: buffer, maxDepth: maxDepth, maxValues: maxValues, firstLine: firstLine)
             return try reader.readDocument()
         }
     }
@@ -23,6 +26,7 @@ private struct JSONReader {
     let bytes: UnsafeBufferPointer<UInt8>
     let maxDepth: Int
     let maxValues: Int
+    let firstLine: Int
     var offset = 0
     var valueCount = 0
 
@@ -207,7 +211,7 @@ private struct JSONReader {
 
     private func fault(_ problem: String) -> JSONError {
         let before = bytes[..<offset]
-        let line = before.count { $0 == 0x0A } + 1
+        let line = before.count { $0 == 0x0A } + firstLine
         let column = offset - (before.lastIndex(of: 0x0A) ?? -1)
         let cause = offset < bytes.count ? problem : "\(problem), but the text ends"
         return JSONError(kind: .malformed, description: "invalid JSON at line \(line), column \(column): \(cause)")

@@ -4,8 +4,24 @@ import ParseModel
 package struct InstallationStore {
     let connection: any Connection
     let schemas: SchemaStore
+    var knownIndexedFields: Set<String>?
 
+    private var indexedFields: Set<String> { get throws { try knownIndexedFields ?? schemas.current().indexedFields } }
     private var index: InstallationIndex { InstallationIndex(connection: connection) }
+
+    /// For many writes in a row: it does not look at the schema again, so it is good only until that changes.
+    package func withSchemaAsItIs() throws -> InstallationStore {
+        InstallationStore(connection: connection, schemas: schemas, knownIndexedFields: try indexedFields)
+    }
+
+    /// The rows that have the object id, the installation id or the token of `object`.
+    package func find(sharingAnIdWith object: ParseObject) throws -> [StoredObject] {
+        try select(
+            """
+            object_id = \(object.objectId) OR installation_id = \(object.text("installationId"))
+            OR token = \(object.text("deviceToken"))
+            """)
+    }
 
     package func find(installationId: String) throws -> StoredObject? {
         try select("installation_id = \(installationId)").first
@@ -34,7 +50,7 @@ package struct InstallationStore {
             VALUES (1, \(object.updatedAt), \(object.objectId), \(object.createdAt), \(identityValues(object)),
                 \(otherValues(object)))
             """)
-        try index.update(key: key, from: [:], to: object.fields, fields: try schemas.current().indexedFields)
+        try index.update(key: key, from: [:], to: object.fields, fields: try indexedFields)
     }
 
     /// - Parameter savesToken: The device itself has just sent its token, which outweighs older news of its death.
@@ -44,20 +60,25 @@ package struct InstallationStore {
             stored.object.fields[$0] == object.fields[$0]
         }
         let identity: SQL = isSameDevice ? "" : ", (\(Self.identityColumns)) = (\(identityValues(object)))"
+        let creation: SQL = stored.object.createdAt == object.createdAt ? "" : ", created_at = \(object.createdAt)"
         let tokenTime: SQL = savesToken ? ", token_saved_at = \(object.updatedAt)" : ""
         try connection.execute(
             """
             UPDATE installation SET revision = revision + 1, (\(Self.otherColumns)) = (\(otherValues(object)))
-            \(identity) \(tokenTime) WHERE id = \(stored.key)
+            \(identity) \(creation) \(tokenTime) WHERE id = \(stored.key)
             """)
-        let fields = try schemas.current().indexedFields
-        try index.update(key: stored.key, from: stored.object.fields, to: object.fields, fields: fields)
+        try index.update(key: stored.key, from: stored.object.fields, to: object.fields, fields: try indexedFields)
     }
 
     package func delete(_ stored: StoredObject) throws {
+        try ImportMarkStore(parseClass: .installation, connection: connection).noteDeletion(of: stored.object)
+        try discard(stored)
+    }
+
+    /// Deletes the row, and leaves an import free to bring it back.
+    package func discard(_ stored: StoredObject) throws {
         try connection.execute("DELETE FROM installation WHERE id = \(stored.key)")
-        try index.update(
-            key: stored.key, from: stored.object.fields, to: [:], fields: try schemas.current().indexedFields)
+        try index.update(key: stored.key, from: stored.object.fields, to: [:], fields: try indexedFields)
     }
 
     /// Removes `token` from the row, unless the device has saved it again, or another one, since `deadSince`.

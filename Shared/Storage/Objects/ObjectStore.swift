@@ -38,6 +38,10 @@ package struct ObjectStore {
         keys.isEmpty ? [] : try select("id IN \(list: keys) ORDER BY id")
     }
 
+    package func page(after key: Int64, limit: Int) throws -> [StoredObject] {
+        try select("id > \(key) ORDER BY id LIMIT \(limit)")
+    }
+
     package func key(objectId: String) throws -> Int64? {
         try connection.integer("SELECT id FROM \(table) WHERE object_id = \(objectId)")
     }
@@ -73,6 +77,9 @@ package struct ObjectStore {
 
     package func delete(key: Int64) throws {
         precondition(parseClass != .installation)
+        if parseClass == .audience, let stored = try find(keys: [key]).first {
+            try tables.importMarks(parseClass).noteDeletion(of: stored.object)
+        }
         try connection.execute("DELETE FROM \(table) WHERE id = \(key)")
     }
 

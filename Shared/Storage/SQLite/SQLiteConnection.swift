@@ -15,6 +15,7 @@ final class SQLiteConnection: Connection, @unchecked Sendable {  // Handed once 
     /// SQLite ends a transaction by itself on some errors, a full disk among them.
     var isInTransaction: Bool { sqlite3_get_autocommit(handle) == 0 }
 
+    /// - Parameter path: If empty, a temporary file without a name.
     init(path: String, settings: [SQL]) throws {
         _ = Self.librarySetUp
         var opened: OpaquePointer?
@@ -24,8 +25,8 @@ final class SQLiteConnection: Connection, @unchecked Sendable {  // Handed once 
             sqlite3_close_v2(opened)  // A failed open can still allocate a handle.
             throw StorageError(.failed, "Cannot open \(path): \(String(cString: sqlite3_errstr(status))).")
         }
-        (self.handle, self.path) = (handle, path)
-        sqlite3_busy_timeout(handle, 5000)
+        (self.handle, self.path) = (handle, path.isEmpty ? "A temporary file" : path)
+        sqlite3_busy_poll(handle)
         for setting in settings { try execute(setting) }
     }
 
@@ -60,6 +61,27 @@ final class SQLiteConnection: Connection, @unchecked Sendable {  // Handed once 
             default: throw lastError
             }
         }
+    }
+
+    /// Replaces all that this file holds with what `source` sees in the transaction that it has open.
+    ///
+    /// - Parameter progress: Gets the share that is done.
+    func copy(from source: SQLiteConnection, progress: (Double) -> Void = { _ in }) throws {
+        guard let backup = sqlite3_backup_init(handle, "main", source.handle, "main") else { throw lastError }
+        var status = SQLITE_OK
+        while status == SQLITE_OK {
+            status = sqlite3_backup_step(backup, 2048)
+            progress(1 - Double(sqlite3_backup_remaining(backup)) / Double(max(sqlite3_backup_pagecount(backup), 1)))
+        }
+        guard sqlite3_backup_finish(backup) == SQLITE_OK, status == SQLITE_DONE else {
+            throw StorageError(.failed, "Cannot copy \(source.path): \(String(cString: sqlite3_errstr(status))).")
+        }
+    }
+
+    /// Begins a transaction, and pins the state that it sees.
+    static func snapshot(of path: String) throws -> SQLiteConnection {
+        try SQLiteConnection(
+            path: path, settings: ["PRAGMA query_only = ON", "BEGIN", "SELECT count(*) FROM sqlite_master"])
     }
 
     /// The cache stays small because every text comes from literals in this module.

@@ -38,8 +38,10 @@ package struct ImportMarkStore {
     let parseClass: ParseClass
     let connection: any Connection
 
-    /// The highest rank that one of the marks has; nil if none is set.
-    package func highestRank(of marks: [ImportMark]) throws -> Rank? { try marks.compactMap(rank).max() }
+    /// Whether one of the marks has `rank`, or a higher one.
+    package func reach(_ rank: Rank, _ marks: [ImportMark]) throws -> Bool {
+        try marks.contains { try self.rank(of: $0).map { $0 >= rank } == true }
+    }
 
     package func has(_ mark: ImportMark) throws -> Bool { try rank(of: mark) != nil }
 

@@ -53,6 +53,30 @@ package enum Files {
         guard mkdir(path, 0o700) == 0 || errno == EEXIST else { throw SystemError("Cannot create the folder \(path)") }
     }
 
+    package static func isEmptyFolder(_ path: String) -> Bool {
+        guard let folder = opendir(path) else { return false }
+        defer { closedir(folder) }
+        return (0..<3).contains { _ in readdir(folder) == nil }  // Two entries are . and ..
+    }
+
+    package static func remove(_ path: String) throws(SystemError) {
+        guard unlink(path) == 0 || errno == ENOENT else { throw SystemError("Cannot remove \(path)") }
+    }
+
+    package static func rename(_ path: String, to newPath: String) throws(SystemError) {
+        guard Glibc.rename(path, newPath) == 0 else { throw SystemError("Cannot write \(newPath)") }
+    }
+
+    /// Makes the folder's list of files survive a power cut.
+    package static func syncFolder(_ path: String) throws(SystemError) {
+        let folder = open(path, O_RDONLY | O_DIRECTORY | O_CLOEXEC)
+        guard folder >= 0 else { throw SystemError("Cannot read \(path)") }
+        defer { close(folder) }
+        guard fsync(folder) == 0 else { throw SystemError("Cannot write \(path)") }
+    }
+
+    package static func name(of path: String) -> String { String(path.split(separator: "/").last ?? "") }
+
     package static func folder(of path: String) -> String {
         guard let slash = path.lastIndex(of: "/") else { return "." }
         return slash == path.startIndex ? "/" : String(path[..<slash])

@@ -7,7 +7,7 @@ final class Workspace: Sendable {
     static let testsFolder = URL(fileURLWithPath: #filePath).deletingLastPathComponent().deletingLastPathComponent()
         .deletingLastPathComponent().path
     /// `Tests/run.sh` names the release build; otherwise it is the one that the tests were built with.
-    private static let executables =
+    static let executables =
         ProcessInfo.processInfo.environment["BELFRY_TEST_EXECUTABLES"] ?? Bundle.main.bundleURL.path
     private static let vacancies = Locked(max(3, CurrentProcess.coreCount))
 

@@ -1,0 +1,71 @@
+import ParseModel
+import Platform
+import ServiceKit
+import Storage
+import Transfer
+
+/// These work on the data itself, so they need no keys and no running server.
+extension Command {
+    static let importFiles = Command(
+        "belfry import", summary: "Reads installations, audiences and config from exports in JSON or CSV.",
+        operand: "FILE…",
+        options: [
+            Option("dryRun", .toggle, "check and count, but write nothing"),
+            Option("rejects", .path, "folder for the files of rejected rows (the current one)"),
+            Option("restore", .toggle, "bring back rows that have been deleted in Belfry"),
+        ] + dataOptions + Settings.options.filter { importLimits.contains($0.name) }
+    ) { arguments in
+        guard !arguments.operands.isEmpty else {
+            throw UsageError("Name the files to import, or - for standard input.")
+        }
+        let sources = try SettingSources(arguments)
+        var request = Import(arguments.operands, into: try Settings.databaseFolder(sources["database"]))
+        request.limits = try Settings.limits(sources)
+        request.isDryRun = try arguments["dryRun"]?.flag() ?? false
+        request.restoresDeleted = try arguments["restore"]?.flag() ?? false
+        request.rejectsFolder = try arguments["rejects"]?.path() ?? "."
+        let summary = try await request.run(reporter: ProgressBar())
+        Terminal.output(summary.description)
+        guard summary.isComplete else { throw Failure("Not everything could be imported. The causes are above.") }
+    }
+
+    static let export = Command(
+        "belfry export", summary: "Writes installations, audiences and config, for Belfry or for Parse Server.",
+        options: [
+            Option("format", .text, "jsonl, which belfry import reads, or mongo, for mongoimport (jsonl)"),
+            Option("output", .path, "a new file (standard output); for mongo, a folder"),
+        ] + dataOptions
+    ) { arguments in
+        let (format, output) = (try arguments["format"]?.text() ?? "jsonl", try arguments["output"]?.path())
+        guard format == "jsonl" || format == "mongo" else { throw UsageError("--format must be jsonl or mongo.") }
+        guard format == "jsonl" || output != nil else {
+            throw UsageError("--format mongo writes a file for each collection. Name their folder with --output.")
+        }
+        try await Stores.using(try database(arguments)) { stores in
+            let export = Export(of: stores, reporter: ProgressBar())
+            guard format == "mongo", let output else { return try await export.writeLines(to: output) }
+            try await export.writeMongoCollections(to: output)
+        }
+    }
+
+    static let backup = Command(
+        "belfry backup", summary: "Copies live data to a new folder that --database opens.", operand: "DIR",
+        options: dataOptions
+    ) { arguments in
+        guard let target = arguments.operands.first, !target.isEmpty else {
+            throw UsageError("Name a new folder for the backup.")
+        }
+        let (source, bar) = (try database(arguments), ProgressBar())
+        let paused = try SQLiteBackup(of: source, to: target).run { bar.show($1, $0) }
+        bar.finish(1, "copied")
+        Terminal.output("\(target) holds a backup of \(source). Unfinished pushes, which are paused in it: \(paused).")
+    }
+
+    private static let dataOptions = Settings.options.filter { $0.name == "config" || $0.name == "database" }
+    private static let importLimits = ["installationBytes", "columns", "channels", "configParameters", "configBytes"]
+        .map { "limits." + $0 }
+
+    private static func database(_ arguments: Arguments) throws -> String {
+        try Settings.databaseFolder(try SettingSources(arguments)["database"])
+    }
+}

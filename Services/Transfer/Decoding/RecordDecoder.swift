@@ -1,0 +1,135 @@
+import Cryptography
+import ParseModel
+import Storage
+
+/// Tells what a row is, checks it, and puts it in the form in which it is stored.
+struct RecordDecoder {
+    let limits: Limits
+    /// The columns of installations, from the stored schema and from those in the files.
+    private(set) var types: [String: FieldType] = [:]
+
+    init(limits: Limits) { self.limits = limits }
+
+    mutating func learn(stored schema: Schema) { types.merge(schema.columns.mapValues(\.type)) { $1 } }
+
+    mutating func record(from row: JSONObject, warn: (String) -> Void) throws(ParseError) -> Record {
+        let isMongo = row["_id"] != nil
+        switch Record.Kind(row) {
+        case .installation:
+            return .installation(
+                try installation(isMongo ? try MongoRow.restForm(of: row, types: types, warn: warn) : row, warn: warn))
+        case .audience:
+            return .audience(try audience(isMongo ? try MongoRow.restForm(ofAudience: row) : row, warn: warn))
+        case .config:
+            return .config(try ConfigImport(isMongo ? try row.fromExtendedJSON() : row, limits: limits))
+        case .schema:
+            guard row["_id"] ?? row["className"] == .string(ParseClass.installation.rawValue) else {
+                return .schemaOfAnotherClass
+            }
+            let form = isMongo ? MongoSchema.restForm(of: try row.fromExtendedJSON()) : row
+            let schema = try SchemaImport(form, limits: limits, warn: warn)
+            types.merge(schema.types) { known, _ in known }
+            return .schema(schema)
+        case nil:
+            let cause =
+                row["className"]?.string.map { "its class is \($0.excerpt)" }
+                ?? "it has no installationId, deviceToken or deviceType"
+            throw .badRow("The row is not an installation, an audience, a schema or a config: \(cause).")
+        }
+    }
+
+    private func installation(_ row: JSONObject, warn: (String) -> Void) throws(ParseError) -> IncomingInstallation {
+        var row = row
+        if let relation = row.first(where: { $0.value.typeName == "Relation" }) {
+            warn("Belfry has no relations, so \(relation.key.excerpt) and any others are left out.")
+            row = row.filter { $0.value.typeName != "Relation" }
+        }
+        // As when a device saves them.
+        if let id = row["installationId"]?.string { row["installationId"] = .string(id.lowercased()) }
+        if let token = row["deviceToken"]?.string, token.utf8.count == 64 {
+            row["deviceToken"] = .string(token.lowercased())
+        }
+        let (object, update) = try object(from: row, warn: warn)
+        try checkLimits(of: object)
+        if object.text("deviceToken") != nil,
+            (object.text("pushType").flatMap(DeviceType.init) ?? object.text("deviceType").flatMap(DeviceType.init))
+                == nil
+        {
+            warn(
+                "No push reaches a device whose deviceType is \(object.text("deviceType")?.excerpt ?? "missing"). The row is kept as it is."
+            )
+        }
+        return IncomingInstallation(object, update: update)
+    }
+
+    private func checkLimits(of installation: ParseObject) throws(ParseError) {
+        for field in ["objectId", "installationId", "deviceToken", "appIdentifier"]
+        where installation[field]?.string?.utf8.count ?? 0 > Limits.identifierBytes {
+            throw .badRow("\(field) is past the limit of \(Limits.identifierBytes) bytes.")
+        }
+        guard installation.fields["channels"]?.array?.count ?? 0 <= limits.channels else {
+            throw .pastLimit("The number of channels", limits.channels, "channels")
+        }
+        guard JSON.object(installation.fields).bytes.count <= limits.installationBytes else {
+            throw .pastLimit("The installation's size in bytes", limits.installationBytes, "installationBytes")
+        }
+    }
+
+    /// `/push_audiences` shows `query` as an object, and `lastUsed` as bare text.
+    private func audience(_ row: JSONObject, warn: (String) -> Void) throws(ParseError) -> ParseObject {
+        var row = row
+        let query = row["query"].map { $0.string ?? $0.text } ?? ""
+        guard try limits.json(from: Array(query.utf8), subject: "query").objectOrEmptyList != nil else {
+            throw .badRow("An audience's query must be a where object, or its JSON text.")
+        }
+        row["query"] = .string(query)
+        row["lastUsed"] = try Self.time("lastUsed", takenFrom: &row, warn: warn).map(JSON.init(date:))
+        let (object, update) = try object(from: row, warn: warn)
+        var schema = Schema(.audience)
+        _ = try schema.admit(update, limits: limits)
+        return object
+    }
+
+    private func object(from row: JSONObject, warn: (String) -> Void) throws(ParseError) -> (ParseObject, Update) {
+        var row = row
+        row["className"] = nil
+        let createdAt = try Self.time("createdAt", takenFrom: &row, warn: warn)
+        let updatedAt = try Self.time("updatedAt", takenFrom: &row, warn: warn) ?? createdAt
+        // The time of the import would make the row newer with each run, and newer than what devices have saved.
+        if updatedAt == nil { warn("A row without createdAt or updatedAt is dated 1970, so it replaces no other.") }
+        let objectId = try Self.objectId(takenFrom: &row)
+        let update = try Update(row, objectId: objectId, limits: limits)
+        let fields = try update.edits.map { edit throws(ParseError) in
+            guard case .set(let value) = edit.operation, edit.path.nested.isEmpty else {
+                throw .badRow("\(edit.path.description.excerpt) must be a plain field, without dots or an operator.")
+            }
+            return (edit.path.root, value)
+        }
+        let time = updatedAt ?? .epoch
+        return (
+            ParseObject(objectId: objectId, createdAt: createdAt ?? time, updatedAt: time, fields: JSONObject(fields)),
+            update
+        )
+    }
+
+    /// A row that has none gets one from its device's ids, so that it is the same in every run.
+    private static func objectId(takenFrom row: inout JSONObject) throws(ParseError) -> String {
+        if let given = row.removeValue(forKey: "objectId")?.nonNull, given != "" {
+            guard let id = given.string else { throw .badRow("objectId must be text.") }
+            return id
+        }
+        let ids = ["installationId", "deviceToken"].compactMap { row[$0]?.string }
+        guard let id = ids.first(where: { !$0.isEmpty }) else {
+            throw .badRow("The row has no objectId, installationId or deviceToken.")
+        }
+        let hash = Digest.sha256(Array("\(id) \(row["appIdentifier"] ?? .null)".utf8)).base64URL
+        return String(hash.filter { $0 != "-" && $0 != "_" }.prefix(10))
+    }
+
+    private static func time(_ field: String, takenFrom row: inout JSONObject, warn: (String) -> Void)
+        throws(ParseError) -> Timestamp?
+    {
+        guard let value = row.removeValue(forKey: field)?.nonNull else { return nil }
+        return try Timestamp(spelled: value.string ?? value.dateText ?? value.text, field: field, warn: warn)
+    }
+}

@@ -1,0 +1,115 @@
+import ParseModel
+import Platform
+import ServiceKit
+import Storage
+
+/// An import under way. While one batch is being stored, the next is read.
+struct ImportRun {
+    private static let attempts = 4
+
+    private let request: Import
+    private let files: [ImportFile]
+    private let target: ImportTarget
+    private let reporter: any Reporter
+    private let options: BatchWrite.Options
+    private var decoder: RecordDecoder
+    private var summary: ImportSummary
+    private var config: (merged: ConfigImport, path: String)?
+    /// Of the file that is being read.
+    private var rejects: RejectsFile?
+
+    init(_ request: Import, files: [ImportFile], target: ImportTarget, reporter: any Reporter) async throws {
+        (self.request, self.files, self.target, self.reporter) = (request, files, target, reporter)
+        let lastKey = try await target.push.read { try $0.installations.highestKey() }
+        options = BatchWrite.Options(
+            limits: request.limits, restoresDeleted: request.restoresDeleted, lastKeyBefore: lastKey)
+        (decoder, summary) = (RecordDecoder(limits: request.limits), ImportSummary(isDryRun: request.isDryRun))
+    }
+
+    mutating func importAll() async throws -> ImportSummary {
+        try await target.push.finishSchemaChange()
+        for file in files { try await importRows(of: file) }
+        try await storeConfig()
+        reporter.finish(1, summary.counts.headline)
+        return summary
+    }
+
+    private mutating func importRows(of file: ImportFile) async throws {
+        decoder.learn(stored: try await target.push.read { try $0.schemas.load() })
+        var following = file.nextBatch(using: &decoder)
+        while !following.isEmpty {
+            let (batch, target, options) = (following, target, options)
+            async let outcome = Self.store(batch, in: target, options: options)
+            following = file.nextBatch(using: &decoder)
+            try record(try await outcome, of: file)
+            reporter.show(shareRead, summary.counts.headline)
+        }
+        warn(file.takeWarnings(), in: file)
+        if let fault = file.fault { fail("\(file.path): \(fault)") }
+        if let path = try rejects.take()?.finish() { summary.rejectsFiles.append(path) }
+    }
+
+    private static func store(_ batch: [Entry], in target: ImportTarget, options: BatchWrite.Options, attempt: Int = 1)
+        async throws -> BatchWrite.Outcome
+    {
+        do {
+            let start = ContinuousClock.now
+            let outcome = try await target.push.write { try BatchWrite.run(batch, in: $0, options: options) }
+            // SQLite has no queue for its lock, so a server gets its turn only if the import stands back.
+            if target.isShared {
+                try await Task.sleep(for: min((.now - start) / 4, .milliseconds(20)) + .milliseconds(2))
+            }
+            if outcome.schemaChanges != nil { try await target.push.finishSchemaChange() }
+            return outcome
+        } catch let error as StorageError where error.kind == .unavailable && target.isShared && attempt < attempts {
+            return try await store(batch, in: target, options: options, attempt: attempt + 1)
+        }
+    }
+
+    private mutating func record(_ outcome: BatchWrite.Outcome, of file: ImportFile) throws {
+        summary.counts.add(outcome.counts)
+        if let changes = outcome.schemaChanges { summary.schemaChanges = (summary.schemaChanges ?? 0) + changes }
+        for later in outcome.configs { config = (config?.merged.merging(later) ?? later, file.path) }
+        warn(file.takeWarnings() + outcome.warnings, in: file)
+        for (row, cause) in outcome.rejects {
+            reporter.notice("\(file.path), line \(row.line): rejected: \(cause)".withoutControlCharacters)
+            guard !request.isDryRun else { continue }
+            rejects = try rejects ?? RejectsFile(for: file, in: request.rejectsFolder)
+            try rejects?.add(row)
+        }
+    }
+
+    private mutating func storeConfig() async throws {
+        guard let (config, path) = config else { return }
+        switch try await target.config.write({
+            try config.store(in: $0, message: "Imported from \(Files.name(of: path))")
+        }) {
+        case .failure(let cause):
+            fail("\(path): The config was not imported. \(cause)")
+        case .success(let outcome):
+            summary.config = outcome
+            for name in outcome.kept {
+                reporter.notice(
+                    "\(path): warning: The parameter \(name.quoted) has been changed in Belfry, and stays as it is."
+                        .withoutControlCharacters)
+            }
+        }
+    }
+
+    private func warn(_ warnings: [(line: Int, text: String)], in file: ImportFile) {
+        for (line, text) in warnings {
+            reporter.notice("\(file.path), line \(line): warning: \(text)".withoutControlCharacters)
+        }
+    }
+
+    private mutating func fail(_ text: String) {
+        reporter.notice(text.withoutControlCharacters)
+        summary.faults += 1
+    }
+
+    /// The size of a pipe is not known, so it does not count.
+    private var shareRead: Double {
+        let sized = files.compactMap { file in file.input.size.map { (read: file.input.bytesRead, size: $0) } }
+        return Double(sized.map(\.read).reduce(0, +)) / Double(max(sized.map(\.size).reduce(0, +), 1))
+    }
+}

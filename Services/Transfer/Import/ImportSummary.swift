@@ -1,0 +1,50 @@
+/// What became of the installations and audiences in the files.
+package struct Counts: Equatable, Sendable {
+    var read = 0
+    /// Rows that gave way to a newer twin, whether they came from a file or were stored before.
+    var merged = 0
+    var rejected = 0
+    var new = 0
+    var updated = 0
+    /// Belfry has the same version, or a later one.
+    var unchanged = 0
+    /// They have been deleted in Belfry since.
+    var deleted = 0
+
+    var headline: String { "\(read) \(read == 1 ? "row" : "rows") read, \(merged) merged, \(rejected) rejected" }
+
+    mutating func add(_ other: Counts) {
+        for count in [\Counts.read, \.merged, \.rejected, \.new, \.updated, \.unchanged, \.deleted] {
+            self[keyPath: count] += other[keyPath: count]
+        }
+    }
+}
+
+package struct ImportSummary: CustomStringConvertible {
+    let isDryRun: Bool
+    var counts = Counts()
+    var schemaChanges: Int?
+    var config: ConfigImport.Outcome?
+    var rejectsFiles: [String] = []
+    /// Failures that concern more than a row.
+    var faults = 0
+
+    package var isComplete: Bool { counts.rejected == 0 && faults == 0 }
+
+    package var description: String {
+        // A stored row that the server made during the import is taken off `new` if it is merged away.
+        let lines: [String?] = [
+            "\(counts.headline): \(max(counts.new, 0)) new, \(counts.updated) updated, \(counts.unchanged) unchanged.",
+            counts.deleted == 0
+                ? nil : "Left out, as deleted in Belfry since: \(counts.deleted). --restore brings them back.",
+            schemaChanges.map { $0 == 0 ? "Schema: unchanged." : "Schema: \($0) changed." },
+            config.map { config in
+                config.version.map { "Config: \(config.changed.count) changed, as version \($0)." }
+                    ?? "Config: unchanged."
+            },
+            rejectsFiles.isEmpty ? nil : "Mend and import: \(rejectsFiles.joined(separator: ", "))",
+            isDryRun ? "This was a dry run: nothing was written." : nil,
+        ]
+        return lines.compactMap { $0 }.joined(separator: "\n")
+    }
+}

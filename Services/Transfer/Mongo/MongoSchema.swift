@@ -1,0 +1,48 @@
+import ParseModel
+
+/// A row of Parse Server's `_SCHEMA` collection.
+enum MongoSchema {
+    private static let typeNames = [
+        "String", "Number", "Boolean", "Date", "Object", "Array", "GeoPoint", "File", "Bytes", "Polygon",
+    ]
+
+    /// The document in the form of `GET /schemas/:class`.
+    static func restForm(of document: JSONObject) -> JSONObject {
+        let metadata = document["_metadata"]
+        let fields = document.filter { !$0.key.hasPrefix("_") }.map { name, type in
+            (
+                name,
+                JSON.object(
+                    definition(of: type.string ?? "").merging(metadata?["fields_options"]?[name]?.object ?? [:]))
+            )
+        }
+        var form: JSONObject = ["fields": .object(JSONObject(fields))]
+        form["classLevelPermissions"] = metadata?["class_permissions"]
+        form["indexes"] = metadata?["indexes"]
+        return form
+    }
+
+    static func document(for schema: Schema) -> JSON {
+        let form = schema.json
+        let fields = (form["fields"]?.object ?? [:]).filter { $0.key != "ACL" }
+        let options = fields.mapValues {
+            .object(($0.object ?? [:]).filter { $0.key != "type" && $0.key != "targetClass" })
+        }
+        .filter { $0.value != [:] }
+        var metadata = JSONObject()
+        metadata["fields_options"] = options.isEmpty ? nil : .object(options)
+        metadata["class_permissions"] = form["classLevelPermissions"]
+        metadata["indexes"] = form["indexes"]
+        let types = fields.mapValues {
+            .string($0["targetClass"]?.string.map { "*" + $0 } ?? $0["type"]?.string?.lowercased() ?? "")
+        }
+        return .object(
+            JSONObject([("_id", .string(schema.parseClass.rawValue))] + types + [("_metadata", .object(metadata))]))
+    }
+
+    private static func definition(of type: String) -> JSONObject {
+        if type.hasPrefix("*") { return ["type": "Pointer", "targetClass": .string(String(type.dropFirst()))] }
+        if type.hasPrefix("relation<") { return ["type": "Relation"] }
+        return ["type": .string(type == "map" ? "Object" : typeNames.first { $0.lowercased() == type } ?? type)]
+    }
+}
