@@ -52,7 +52,7 @@ struct CSVSplitter {
         try source.take(into: &row.text)
         while true {
             let length = try source.take(into: &row.text) { $0 != .quote }
-            content += row.text.bytes.suffix(length)
+            content += row.text.bytes[(row.text.bytes.count - length)...]
             guard let byte = try source.take(into: &row.text) else { break }
             if byte == .quote {
                 guard try source.peek() == .quote else { return content }
