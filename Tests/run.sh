@@ -1,5 +1,6 @@
 #!/usr/bin/env bash
-# Installs what the tests need, builds and runs them. Arguments go to `swift test`, as in `--filter Simulator`.
+# Installs what the tests need, builds, and runs them on each database.
+# Arguments go to `swift test`, as in `--filter Simulator`.
 set -euo pipefail
 cd "$(dirname "$(readlink -f "$0")")/.."
 
@@ -9,7 +10,7 @@ has_recent_node() {
 
 Deploy/require-swift.sh
 mapfile -t packages <Deploy/packages.txt
-packages+=(openssl python3)
+packages+=(nginx-light openssl postgresql python3)
 has_recent_node || packages+=(nodejs)
 Deploy/install-packages.sh "${packages[@]}"
 if ! has_recent_node; then
@@ -24,4 +25,14 @@ swift build --configuration release
 BELFRY_TEST_EXECUTABLES=$(swift build --configuration release --show-bin-path)
 export BELFRY_TEST_EXECUTABLES
 swift build --build-tests
-exec swift test --skip-build "$@"
+
+echo "== On SQLite"
+swift test --skip-build "$@"
+
+echo "== On PostgreSQL"
+cluster=$(mktemp --directory)
+trap 'Tests/postgres.sh crash "$cluster"; rm -rf "$cluster"' EXIT
+# No test cuts the power, and what a killed process has written is safe without waiting for the disk.
+BELFRY_TEST_POSTGRES=$(Tests/postgres.sh create "$cluster" fsync=off)
+export BELFRY_TEST_POSTGRES
+swift test --skip-build "$@"

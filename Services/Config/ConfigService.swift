@@ -15,6 +15,10 @@ extension Service {
             + OpenFeatureRoutes(config: config, limits: limits).routes
         return Service(
             routes: routes, workers: [config.followOtherWriters, config.streams.sendHeartbeats, outbox.run],
-            features: ["globalConfig": ["create": true, "read": true, "update": true, "delete": true]])
+            features: configFeatures)
     }
+
+    package static let configFeatures: JSONObject = [
+        "globalConfig": ["create": true, "read": true, "update": true, "delete": true]
+    ]
 }

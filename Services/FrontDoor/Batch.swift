@@ -7,7 +7,9 @@ import Storage
 struct Batch: Sendable {
     private enum Entry {
         case own(OwnItems.Item)
-        case upstream(ParseRequest)
+        case remote(Remote, ParseRequest)
+
+        var remote: Remote? { if case .remote(let remote, _) = self { remote } else { nil } }
     }
 
     private let routes: RouteTable
@@ -26,30 +28,61 @@ struct Batch: Sendable {
 
     func respond(to request: ParseRequest) async throws -> Response {
         let entries = try entries(of: request)
-        let own = OwnItems(
-            items: entries.compactMap { if case .own(let item) = $0 { item } else { nil } }, storage: storage,
-            limits: settings.limits)
-        let theirs = entries.compactMap { if case .upstream(let item) = $0 { item } else { nil } }
-        let remote = theirs.isEmpty ? nil : settings.upstream.map { RemoteItems(remote: $0.remote, items: theirs) }
-        if let remote, own.items.isEmpty {
-            return try await storage.claimingId(of: request) { try await remote.reply(to: request) }
+        func isUpstreams(_ entry: Entry) -> Bool { entry.remote != nil && entry.remote === settings.upstream?.remote }
+        let (runs, theirs) = (Self.runs(entries.filter { !isUpstreams($0) }), remoteItems(entries.filter(isUpstreams)))
+        if let theirs, runs.isEmpty {
+            return try await storage.claimingId(of: request) { try await theirs.reply(to: request) }
         }
+        let isForOneServer = theirs == nil && runs.count <= 1
+        if isForOneServer, let items = remoteItems(entries) { return try await items.reply(to: request) }
         guard request.body["transaction"] != true else {
-            guard remote == nil else {
+            guard isForOneServer else {
                 throw ParseError(
-                    .invalidJSON,
-                    "A transaction cannot hold both Belfry's items and the upstream's. Nothing was written.")
+                    .invalidJSON, "A transaction cannot hold the items of more than one server. Nothing was written.")
             }
-            return try await own.allOrNothing.run(request, in: storage)
+            return try await ownItems(entries).allOrNothing(within: BatchBudget(settings.limits)).run(
+                request, in: storage)
         }
         try await storage.claimId(of: request)
         // Once an item may have been applied, a 5xx would make SDKs replay the whole batch, increments and all.
-        async let remoteResults = remote?.results(for: request)
-        var results = (own: await own.results()[...], upstream: (await remoteResults ?? [])[...])
+        async let upstreamResults = theirs?.results(for: request)
+        var results = (ours: await results(of: runs, for: request)[...], theirs: (await upstreamResults ?? [])[...])
         return Response(
-            batch: entries.compactMap {
-                if case .own = $0 { results.own.popFirst() } else { results.upstream.popFirst() }
-            })
+            batch: entries.compactMap { isUpstreams($0) ? results.theirs.popFirst() : results.ours.popFirst() })
+    }
+
+    private func results(of runs: [[Entry]], for request: ParseRequest) async -> [Result<Response, ParseError>] {
+        var (request, budget) = (request, BatchBudget(settings.limits))
+        request.requestId = nil  // It has been claimed here.
+        var results: [Result<Response, ParseError>] = []
+        for run in runs {
+            if let refusal = budget.refusal {
+                results += run.map { _ in .failure(refusal) }
+            } else if let items = remoteItems(run) {
+                results += budget.spend(on: await items.results(for: request))
+            } else {
+                results += await ownItems(run).results(within: &budget)
+            }
+        }
+        return results
+    }
+
+    /// Neighbours that one server answers stay together.
+    private static func runs(_ entries: [Entry]) -> [[Entry]] {
+        entries.reduce(into: []) { runs, entry in
+            if runs.isEmpty || runs.last?.last?.remote !== entry.remote { runs.append([]) }
+            runs[runs.count - 1].append(entry)
+        }
+    }
+
+    private func ownItems(_ entries: [Entry]) -> OwnItems {
+        OwnItems(items: entries.compactMap { if case .own(let item) = $0 { item } else { nil } }, storage: storage)
+    }
+
+    /// - Parameter entries: All for one server. Nil if that is this one.
+    private func remoteItems(_ entries: [Entry]) -> RemoteItems? {
+        let items = entries.compactMap { if case .remote(_, let item) = $0 { item } else { nil } }
+        return entries.first?.remote.map { RemoteItems(remote: $0, items: items) }
     }
 
     private func entries(of request: ParseRequest) throws(ParseError) -> [Entry] {
@@ -74,7 +107,7 @@ struct Batch: Sendable {
         }
         let path = settings.pathUnderMount(target.segments)
         var item = request.batchItem(method: method, path: path ?? [], body: body)
-        if let path, settings.upstream != nil, Area(path: path) == nil { return .upstream(item) }
+        if let remote = path.flatMap(settings.remote) { return .remote(remote, item) }
         guard let route = routes.route(for: &item) else {
             throw ParseError(.invalidJSON, "A batch cannot route \("\(method) \(text)".quoted).")
         }

@@ -32,58 +32,42 @@ struct OwnItems: Sendable {
 
     let items: [Item]
     let storage: PushStorage
-    let limits: Limits
-    private let start = ContinuousClock.now
-
-    init(items: [Item], storage: PushStorage, limits: Limits) {
-        (self.items, self.storage, self.limits) = (items, storage, limits)
-    }
 
     /// Runs them in order, each failing by itself.
-    func results() async -> [Result<Response, ParseError>] {
-        var (rest, size, mayGroup) = (items[...], 0, true)
+    func results(within budget: inout BatchBudget) async -> [Result<Response, ParseError>] {
+        var (rest, mayGroup) = (items[...], true)
         var results: [Result<Response, ParseError>] = []
-        while let item = rest.first, size <= limits.batchReplyBytes, !isOverdue {
+        while let item = rest.first {
+            if let refusal = budget.refusal { return results + rest.map { _ in .failure(refusal) } }
             let writes = rest.prefix(mayGroup ? Self.groupSize : 0).prefix { $0.route.transaction != nil }
             guard let group = writes.isEmpty ? [await run(item)] : await run(writes: writes) else {
                 mayGroup = false
                 continue
             }
-            size += group.compactMap { try? $0.get().body.count }.reduce(0, +)
-            results += group
+            results += budget.spend(on: group)
             rest = rest.dropFirst(group.count)
         }
-        return results + rest.map { _ in .failure(size > limits.batchReplyBytes ? replyTooLarge : tooLate) }
+        return results
     }
 
-    var allOrNothing: Transaction {
+    func allOrNothing(within budget: BatchBudget) -> Transaction {
         Transaction(
             direct: { _ in
                 let mutations = try items.map { try $0.transaction().direct($0.request) }
                 return { tables in
-                    try runAll(mutations.map { mutation in { Written(try mutation($0)) } }, in: tables).response
+                    try Self.runAll(
+                        mutations.map { mutation in { Written(try mutation($0)) } }, in: tables, within: budget
+                    ).response
                 }
             },
             prepared: { _ in
                 var mutations: [PreparedMutation] = []
                 for item in items {
-                    guard !isOverdue else { throw tooLate }
+                    if let refusal = budget.refusal { throw refusal }
                     mutations.append(try await item.transaction().prepared(item.request))
                 }
-                return { [mutations] in try runAll(mutations, in: $0) }
+                return { [mutations] in try Self.runAll(mutations, in: $0, within: budget) }
             })
-    }
-
-    /// A few bytes of an item can ask for a whole row, so anyone could otherwise fill the memory with one request.
-    private var replyTooLarge: ParseError {
-        .pastLimit("Not run: the reply's size in bytes", limits.batchReplyBytes, "batchReplyBytes")
-    }
-
-    /// Each item can wait for a webhook that hangs.
-    private var isOverdue: Bool { .now - start > .seconds(limits.batchSeconds) }
-
-    private var tooLate: ParseError {
-        .pastLimit("Not run: the batch's time in seconds", limits.batchSeconds, "batchSeconds")
     }
 
     private func run(_ item: Item) async -> Result<Response, ParseError> {
@@ -107,16 +91,18 @@ struct OwnItems: Sendable {
         }
     }
 
-    private func runAll(_ mutations: [PreparedMutation], in tables: PushTables) throws -> Written {
-        var size = 0
+    private static func runAll(_ mutations: [PreparedMutation], in tables: PushTables, within budget: BatchBudget)
+        throws -> Written
+    {
+        var left = budget
         let writes = try mutations.map { mutation in
-            guard size <= limits.batchReplyBytes else { throw replyTooLarge }
+            if let refusal = left.refusal { throw refusal }
             let written = try mutation(tables)
-            size += written.response.body.count
+            _ = left.spend(on: [.success(written.response)])
             return written
         }
         return Written(Response(batch: writes.map { .success($0.response) })) {
-            for written in writes where !isOverdue { await written.afterwards() }
+            for written in writes where budget.refusal == nil { await written.afterwards() }
         }
     }
 }

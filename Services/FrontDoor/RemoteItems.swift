@@ -21,7 +21,7 @@ struct RemoteItems: Sendable {
             guard let entries = json.array, status == 200 else { return items.map { _ in Self.failure(json) } }
             guard entries.count == items.count else {
                 throw ParseError(
-                    .internalError, "The upstream answered \(items.count) items with \(entries.count) results.")
+                    .internalError, "\(remote.name) answered \(items.count) items with \(entries.count) results.")
             }
             return entries.map { entry in
                 entry["success"].map { .success(Response($0)) } ?? Self.failure(entry["error"] ?? [:])
@@ -40,7 +40,7 @@ struct RemoteItems: Sendable {
 
     /// The error as it was given, but always with a code: without one, Android's save hangs.
     private static func failure(_ error: JSON) -> Result<Response, ParseError> {
-        let message = error["error"]?.string ?? "The upstream refused this item."
+        let message = error["error"]?.string ?? "This item was refused."
         guard error["code"]?.int != nil else { return .failure(ParseError(.forbidden, message)) }
         return .success(Response(error, status: 400))
     }

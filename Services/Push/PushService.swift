@@ -55,7 +55,7 @@ extension Service {
             routes: Array(routes.joined()), workers: dispatchers + others + bridge.workers, features: pushFeatures)
     }
 
-    private static let pushFeatures: JSONObject = [
+    package static let pushFeatures: JSONObject = [
         "push": [
             "immediatePush": true, "scheduledPush": true, "storedPushData": true, "pushAudiences": true,
             "localization": true,

@@ -3,18 +3,10 @@ import Platform
 
 /// The push service's data: installations, audiences and campaigns.
 package final class PushStorage: Sendable {
-    static let fileName = "push.sqlite"
-
     private let database: any Database
     private let schemaCache = SchemaCache(nil)
 
-    package init(folder: String) async throws {
-        database = try await SQLiteDatabase.open(Self.fileName, in: folder, size: .large, migrations: Migration.push)
-    }
-
     init(database: any Database) { self.database = database }
-
-    package static func exists(in folder: String) -> Bool { Files.exists("\(folder)/\(fileName)") }
 
     /// Runs `body` on one consistent state.
     package func read<Value: Sendable>(_ body: @escaping @Sendable (PushTables) throws -> Value) async throws -> Value {
@@ -25,6 +17,14 @@ package final class PushStorage: Sendable {
     package func write<Value: Sendable>(_ body: @escaping @Sendable (PushTables) throws -> Value) async throws -> Value
     {
         try await database.write { [schemaCache] in try body(PushTables(connection: $0, schemaCache: schemaCache)) }
+    }
+
+    /// A write to campaigns that are under way. Their rows are so much in demand that such writes queue.
+    package func writeInTurn<Value: Sendable>(_ body: @escaping @Sendable (PushTables) throws -> Value) async throws
+        -> Value
+    {
+        try await database.writeInTurn { [schemaCache] in try body(PushTables(connection: $0, schemaCache: schemaCache))
+        }
     }
 
     package func close() async { await database.close() }

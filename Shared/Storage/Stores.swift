@@ -1,24 +1,20 @@
-import Platform
-
-/// All of one app's data. Each service has a file of its own, so that one's writes never wait for another's.
+/// All of one app's data. Each service has a part of its own, so that one's writes never wait for another's.
 package struct Stores: Sendable {
     package let push: PushStorage
     package let config: ConfigStorage
     package let analytics: AnalyticsStorage
 
-    /// Opens the data in `folder`, creating it or bringing it up to date if need be.
-    package init(folder: String) async throws {
-        var closers: [() async -> Void] = []
+    /// Opens the data, creating it or bringing it up to date if need be.
+    package init(_ location: DataLocation) async throws {
+        var opened: [any Database] = []
         do {
-            push = try await PushStorage(folder: folder)
-            closers.append(push.close)
-            config = try await ConfigStorage(folder: folder)
-            closers.append(config.close)
-            analytics = try await AnalyticsStorage(folder: folder)
+            for layout in Layout.all { opened.append(try await location.open(layout)) }
         } catch {
-            for close in closers { await close() }
+            for database in opened { await database.close() }
             throw error
         }
+        (push, config) = (PushStorage(database: opened[0]), ConfigStorage(database: opened[1]))
+        analytics = AnalyticsStorage(database: opened[2], folder: location.folder)
     }
 
     /// Throws unless the database answers.

@@ -26,8 +26,9 @@ func csvCellsAreNeverFormulas(text: String, cell: String) {
 }
 
 @Test func installationsCountedInSharesGiveTheSameSeries() async throws {
-    try await withFolder { folder in
-        let (storage, limits) = (try await AnalyticsStorage(folder: folder), Limits())
+    try await withDatabase { location in
+        let stores = try await Stores(location)
+        let (storage, limits) = (stores.analytics, Limits())
         let start = try #require(Timestamp(iso: "2025-01-01"))
         let events = (0..<3000).map {
             Event(
@@ -44,6 +45,6 @@ func csvCellsAreNeverFormulas(text: String, cell: String) {
         let series = try await report.series()
         #expect(series.map(\.total) == [101, 101])
         #expect(series.map(\.points) == Array(repeating: [101, 101, 101, 101, 0], count: 2))
-        await storage.close()
+        await stores.close()
     }
 }

@@ -92,7 +92,7 @@ struct OpenAPITests {
         try await withFolder { folder in
             var sources = try SettingSources(try Arguments([], options: [])) { _ in nil }
             sources.suggest(["appId": "app", "masterKey": "master"])
-            let (settings, stores) = (try Settings(sources), try await Stores(folder: folder))
+            let (settings, stores) = (try Settings(sources), try await Stores(.folder(folder)))
             let services: [Service] = try await [
                 .push(PushSettings(settings), stores: stores), .config(settings, stores: stores),
                 .analytics(AnalyticsSettings(settings), stores: stores),

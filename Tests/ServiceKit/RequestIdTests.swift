@@ -9,13 +9,14 @@ import Testing
 struct RequestIdTests {
     @Test(arguments: [(ParseError.Code.tryLater, false), (.internalError, false), (.wrongType, true)])
     func onlyAFailureOfTheServersReleasesTheId(failure: ParseError.Code, staysClaimed: Bool) async throws {
-        try await withFolder { folder in
-            let (storage, request) = (try await PushStorage(folder: folder), try requestWithId())
+        try await withDatabase { location in
+            let stores = try await Stores(location)
+            let (storage, request) = (stores.push, try requestWithId())
             let error = ParseError(failure, "The first try fails.")
             await #expect(throws: error) { try await storage.perform(request) { { _ -> Response in throw error } } }
             let retry = try? await storage.perform(request) { { _ in Response([:]) } }
             #expect((retry == nil) == staysClaimed)
-            await storage.close()
+            await stores.close()
         }
     }
 

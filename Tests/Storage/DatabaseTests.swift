@@ -7,17 +7,19 @@ import Testing
 struct DatabaseTests {
     private let first = Migration(name: "0001") { _ in ["CREATE TABLE note (n BIGINT)"] }
 
-    @Test func aFailingWriteUndoesOnlyItself() async throws {
-        try await withDatabase { database in
+    @Test(arguments: [false, true])
+    func aFailingWriteUndoesOnlyItself(inTurn: Bool) async throws {
+        try await withNotes { database in
             let acknowledged = await withTaskGroup(of: Int64?.self) { group in
                 for number: Int64 in 0..<300 {
                     group.addTask {
-                        try? await database.write { connection in
+                        let body: @Sendable (any Connection) throws -> Int64 = { connection in
                             try connection.execute("INSERT INTO note VALUES (\(number))")
                             if number % 3 == 1 { throw ParseError.notFound }
                             if number % 3 == 2 { try connection.execute("INSERT INTO nowhere VALUES (1)") }
                             return number
                         }
+                        return try? await inTurn ? database.writeInTurn(body) : database.write(body)
                     }
                 }
                 return await group.reduce(into: []) { $0 += [$1].compactMap(\.self) }
@@ -27,20 +29,66 @@ struct DatabaseTests {
         }
     }
 
-    @Test func aFullDiskIsAPassingFault() async throws {
-        try await withDatabase { database in
-            try await database.write { _ = try $0.execute("PRAGMA max_page_count = 20") }
+    @Test(.disabled(if: TestDatabase.isPostgres, "The limit is a pragma of SQLite's."))
+    func aFullDiskIsAPassingFault() async throws {
+        try await withNotes { database in
+            try await database.write { try $0.execute("PRAGMA max_page_count = 20") }
             let error = await #expect(throws: StorageError.self) {
                 try await database.write { try $0.execute("INSERT INTO note VALUES (zeroblob(1000000))") }
             }
             #expect(error?.kind == .unavailable)
-            try await database.write { _ = try $0.execute("INSERT INTO note VALUES (1)") }
+            try await database.write { try $0.execute("INSERT INTO note VALUES (1)") }
             #expect(try await database.read { try $0.integers("SELECT n FROM note") } == [1])
         }
     }
 
+    @Test func writesThatReadAndThenChangeOneRowLoseNothing() async throws {
+        try await withNotes { database in
+            try await database.write { try $0.execute("INSERT INTO note VALUES (0)") }
+            let raise: @Sendable (any Connection) throws -> Void = { connection in
+                try connection.execute("UPDATE note SET n = \((try connection.integer("SELECT n FROM note") ?? 0) + 1)")
+            }
+            try await withThrowingDiscardingTaskGroup { group in
+                for number in 0..<200 {
+                    group.addTask { try await number % 4 == 0 ? database.writeInTurn(raise) : database.write(raise) }
+                }
+            }
+            #expect(try await database.read { try $0.integers("SELECT n FROM note") } == [200])
+        }
+    }
+
+    @Test func valuesComeBackAsTheyWent() async throws {
+        try await withNotes { database in
+            let rows: [(Int64?, [UInt8]?)] = [
+                (nil, nil), (.min, []), (-1, [0, 0xFF, 0]), (.max, Array(repeating: 7, count: 100_000)),
+            ]
+            let stored = try await database.write { connection in
+                try connection.execute(
+                    "CREATE TABLE pair (id \(connection.dialect.serialKey), n BIGINT, b \(connection.dialect.bytes))")
+                for (number, bytes) in rows {
+                    try connection.execute("INSERT INTO pair (n, b) VALUES (\(number), \(bytes))")
+                }
+                return try connection.rows("SELECT n, b FROM pair ORDER BY id") {
+                    ($0.isNull(0) ? nil : $0.int64(0), $0.isNull(1) ? nil : $0.bytes(1))
+                }
+            }
+            #expect(stored.map(\.0) == rows.map(\.0) && stored.map(\.1) == rows.map(\.1))
+        }
+    }
+
+    @Test func manyProcessesCanOpenANewDatabaseAtOnce() async throws {
+        try await withDatabase { location in
+            try await withThrowingDiscardingTaskGroup { group in
+                for _ in 0..<(location.folder == nil ? 8 : 2) { group.addTask { try await Stores(location).close() } }
+            }
+            #expect(
+                try location.connecting(to: .push) { try $0.integer("SELECT count(*) FROM migration") }
+                    == Int64(Migration.push.count))
+        }
+    }
+
     @Test func migrationsRunOnceAndRefuseNewerData() async throws {
-        try await withDatabase { database in
+        try await withNotes { database in
             try await database.migrate([first, Migration(name: "0002") { _ in ["INSERT INTO note VALUES (2)"] }])
             let error = await #expect(throws: StorageError.self) { try await database.migrate([first]) }
             #expect(error?.description.contains("newer Belfry") == true)
@@ -49,7 +97,7 @@ struct DatabaseTests {
     }
 
     @Test func aFailedMigrationLeavesNothingBehind() async throws {
-        try await withDatabase { database in
+        try await withNotes { database in
             let broken = Migration(name: "0002") { _ in ["INSERT INTO note VALUES (2)", "NONSENSE"] }
             await #expect(throws: StorageError.self) { try await database.migrate([first, broken]) }
             let notes = try await database.read { try $0.integers("SELECT n FROM note") }
@@ -58,9 +106,9 @@ struct DatabaseTests {
     }
 
     @Test func rowKeysAreNotReusedEvenAfterARestart() async throws {
-        try await withFolder { folder in
+        try await withDatabase { location in
             for expected: Int64 in 1...2 {
-                try await withStorage(in: folder) { storage in
+                try await withStorage(in: location) { storage in
                     try await storage.insert([ParseObject(createdAt: .epoch)])
                     #expect(try await storage.allInstallations().map(\.key) == [expected])
                     try await storage.deleteAllInstallations()
@@ -71,8 +119,8 @@ struct DatabaseTests {
 
     @Test func anInterruptedSchemaChangeIsFinishedAfterARestart() async throws {
         let rows = (0..<1100).map { ParseObject(createdAt: .epoch, fields: ["old": 1, "badge": JSON($0 % 2)]) }
-        try await withFolder { folder in
-            try await withStorage(in: folder) { storage in
+        try await withDatabase { location in
+            try await withStorage(in: location) { storage in
                 try await storage.beginSchemaChange(["fields": ["old": ["type": "Number"]]])
                 try await storage.insert(rows)
                 try await storage.beginSchemaChange([
@@ -80,7 +128,7 @@ struct DatabaseTests {
                 ])
                 #expect(try await odd(in: storage) == (550, usesIndex: false))
             }
-            try await withStorage(in: folder) { storage in
+            try await withStorage(in: location) { storage in
                 try await storage.finishSchemaChange()
                 #expect(try await odd(in: storage) == (550, usesIndex: true))
                 #expect(try await storage.allInstallations().allSatisfy { $0.object.fields.keys == ["badge"] })
@@ -96,10 +144,10 @@ struct DatabaseTests {
         )
     }
 
-    private func withDatabase(_ test: (SQLiteDatabase) async throws -> Void) async throws {
-        try await withFolder { folder in
-            let database = try SQLiteDatabase(path: "\(folder)/test.sqlite")
-            try await database.migrate([first])
+    private func withNotes(_ test: (any Database) async throws -> Void) async throws {
+        try await withDatabase { location in
+            let database = try await location.open(
+                Layout(name: "test", migrations: [first], readers: 2, freeWriters: 8))
             try await test(database)
             await database.close()
         }

@@ -2,14 +2,14 @@ import ParseModel
 import Storage
 import TestSupport
 
-func withStorage(in folder: String, _ test: (PushStorage) async throws -> Void) async throws {
-    let storage = try await PushStorage(folder: folder)
-    try await test(storage)
-    await storage.close()
+func withStorage(in location: DataLocation, _ test: (PushStorage) async throws -> Void) async throws {
+    let stores = try await Stores(location)
+    try await test(stores.push)
+    await stores.close()
 }
 
 func withStorage(_ test: (PushStorage) async throws -> Void) async throws {
-    try await withFolder { try await withStorage(in: $0, test) }
+    try await withDatabase { try await withStorage(in: $0, test) }
 }
 
 extension PushStorage {

@@ -39,8 +39,13 @@ final class Notices: Reporter {
 /// A folder with files to import, and the data that they go to.
 struct Site {
     let folder: String
+    let data: TestDatabase
 
-    var database: String { "\(folder)/data" }
+    init(folder: String) throws { (self.folder, data) = (folder, try TestDatabase(orFolder: "\(folder)/data")) }
+
+    var database: DataLocation { data.location }
+
+    var hasData: Bool { get throws { try database.folder.map(Files.exists) ?? database.holdsData() } }
 
     static func run(_ test: (Site) async throws -> Void) async throws {
         try await withFolder { try await test(Site(folder: $0)) }
@@ -49,7 +54,7 @@ struct Site {
     /// Another one, inside this.
     func beside(_ name: String) throws -> Site {
         try Files.createFolder("\(folder)/\(name)")
-        return Site(folder: "\(folder)/\(name)")
+        return try Site(folder: "\(folder)/\(name)")
     }
 
     func file(_ bytes: some Sequence<UInt8>, named name: String = "rows") throws -> String {

@@ -24,7 +24,11 @@ private struct RandomValues {
     mutating func value(ofType type: Int, depth: Int = 0) -> JSON {
         switch type {
         case 0: text()
-        case 1: .number(random.pick([0, -1, 0.1, 1e300, .leastNonzeroMagnitude, 0x1p53, 0x1p62, .random(in: -1...1, using: &random)]))
+        case 1:
+            .number(
+                random.pick([
+                    0, -1, 0.1, 1e300, .leastNonzeroMagnitude, 0x1p53, 0x1p62, .random(in: -1...1, using: &random),
+                ]))
         case 2: .bool(random.pick([true, false]))
         case 3: JSON(date: time())
         case 4: JSON(pointerTo: "u$\(random.number(below: 99))", in: "_User")
@@ -111,7 +115,7 @@ private struct RandomValues {
             "masterKeyOnly": .object(JSONObject((0..<30).map { ("name \($0)", .bool($0 % 3 == 0)) })),
             "rules": ["name 1": [["where": ["badge": ["$gt": 1]], "percent": 25, "value": values.anyValue()]]],
         ]
-        let stores = try await Stores(folder: site.database)
+        let stores = try await Stores(site.database)
         try await stores.push.write { tables in
             var schema = Schema(.installation)
             for row in rows {

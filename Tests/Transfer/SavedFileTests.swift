@@ -135,7 +135,8 @@ import Testing
         try await Site.run { site in
             let paths = [sample("_Audience.json"), try site.file(bytes)]
             let failure = await #expect(throws: Command.Failure.self) { try await site.load(paths) }
-            #expect(failure?.description.contains(cause) == true && !Files.exists(site.database))
+            #expect(failure?.description.contains(cause) == true)
+            #expect(try !site.hasData)
         }
     }
 }

@@ -55,12 +55,10 @@ import Testing
                 Counts(read: 3, merged: 1, new: 2), Counts(read: 3, merged: 1, rejected: 1, new: 1, updated: 1),
             ]
             for (rows, expected) in zip([first, second], counts) {
-                func files() -> [[UInt8]?] {
-                    ["push", "config"].map { try? Files.read("\(site.database)/\($0).sqlite") }
-                }
-                let (path, before) = (try site.file(lines(rows).utf8), files())
+                let (path, before) = (try site.file(lines(rows).utf8), try? site.data.contents())
                 #expect(try await site.load([path]) { $0.isDryRun = true }.summary.counts == expected)
-                #expect(files() == before && Files.exists(site.database) == (rows == second))
+                #expect((try? site.data.contents()) == before)
+                #expect(try site.hasData == (rows == second))
                 #expect(!Files.exists("\(site.folder)/rows.rejects.json"))
                 #expect(try await site.load([path]).summary.counts == expected)
             }

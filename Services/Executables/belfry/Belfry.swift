@@ -4,7 +4,7 @@ import ServiceKit
 @main
 enum Belfry {
     private static let commands: [Command] = [
-        .dev, .initialize, .serve, .push, .importFiles, .export, .backup, .doctor,
+        .dev, .initialize, .serve, .push, .importFiles, .export, .backup, .copy, .doctor,
     ]
 
     static func main() async {

@@ -22,9 +22,12 @@ extension Command {
             "appId": "dev", "masterKey": "dev-master", "readOnlyMasterKey": "dev-read-only", "database": "belfry-dev",
         ])
         let settings = try Settings(sources)
+        guard let folder = settings.database.folder else {
+            throw UsageError("--database must be a folder for belfry dev.")
+        }
         let host = try Host(settings)
-        try Files.createFolder(settings.database)
-        let simulator = try Simulator(credentials: try SimulatorCredentials(folder: "\(settings.database)/simulator")) {
+        try Files.createFolder(folder)
+        let simulator = try Simulator(credentials: try SimulatorCredentials(folder: "\(folder)/simulator")) {
             delivery in
             Terminal.output(
                 "\(delivery.gateway == .apns ? "APNs" : "FCM ") → \(delivery.token.prefix(8))…  \(delivery.shownPayload)"

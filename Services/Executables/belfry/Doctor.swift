@@ -16,7 +16,7 @@ extension Command {
             let sources = try SettingSources(arguments)
             findings += sources.warnings.map { Finding(.warning, $0) }
             let settings = try Settings(sources)
-            findings += settingsFindings(settings) + [await databaseFinding(folder: settings.database)]
+            findings += settingsFindings(settings) + [await databaseFinding(settings.database)]
             let push = try PushSettings(settings)
             findings += push.credentialFindings(at: .now)
             if try arguments["connect"]?.flag() == true { findings += try await push.connectionFindings() }
@@ -52,8 +52,7 @@ extension Command {
         return findings
     }
 
-    /// Creates nothing.
-    private static func databaseFinding(folder: String) async -> Finding {
+    private static func fault(ofFolder folder: String) -> Finding? {
         let nearest = sequence(first: folder, next: Files.folder(of:)).first(where: Files.exists) ?? "."
         guard Files.isWritableFolder(nearest) else {
             return Finding(
@@ -63,19 +62,29 @@ extension Command {
         if let free = Files.freeSpace(at: nearest), free < 100 << 20 {
             return Finding(.fault, "Only \(free >> 20) MB are free for \(folder). Make room, or move the folder.")
         }
-        guard PushStorage.exists(in: folder) else {
-            return Finding(.fine, "The database in \(folder) will be made at the first start.")
-        }
+        return nil
+    }
+
+    /// Creates nothing.
+    private static func databaseFinding(_ location: DataLocation) async -> Finding {
+        if let fault = location.folder.flatMap(fault) { return fault }
         do {
-            let stores = try await Stores(folder: folder)
-            let count = try await stores.push.read { try $0.objects(.installation).count() }
-            let version = try await stores.config.read { try $0.newestNumber() }
-            await stores.close()
-            return Finding(
-                .fine,
-                "The database in \(folder) opens, with \(count) installations and the config at version \(version).")
+            guard try location.holdsData() else {
+                return Finding(.fine, "The database in \(location) will be made at the first start.")
+            }
+            return try await Stores.using(location) { stores in
+                let count = try await stores.push.read { try $0.objects(.installation).count() }
+                let version = try await stores.config.read { try $0.newestNumber() }
+                return Finding(
+                    .fine,
+                    "The database in \(location) opens, with \(count) installations and the config at version \(version)."
+                )
+            }
         } catch {
-            return Finding(.fault, "\(error) Check its permissions, or put back a copy.")
+            let advice =
+                location.folder == nil
+                ? "Check that the server runs, and the URL." : "Check its permissions, or put back a copy."
+            return Finding(.fault, "\(error) \(advice)")
         }
     }
 }

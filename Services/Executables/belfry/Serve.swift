@@ -6,18 +6,28 @@ import ServiceKit
 import Storage
 
 extension Command {
-    static let serve = Command("belfry serve", summary: "Runs every service on one port.", options: Settings.options) {
+    static let serve = Command(
+        "belfry serve", summary: "Runs every service on one port, or forwards to those that run elsewhere.",
+        options: Settings.options
+    ) {
         arguments in
-        let settings = try Settings(try SettingSources(arguments))
-        let pushSettings = try PushSettings(settings)
-        try await Host(settings).run { try await allServices(settings, pushSettings, stores: $0) }
+        var settings = try Settings(try SettingSources(arguments))
+        try settings.forwardToServices()
+        let pushSettings = settings.services[.push] == nil ? try PushSettings(settings) : nil
+        try await Host(settings).run { [settings] in try await allServices(settings, pushSettings, stores: $0) }
     }
 
-    static func allServices(_ settings: Settings, _ push: PushSettings, stores: Stores) async throws -> [Service] {
-        try await [
-            .push(push, stores: stores), .config(settings, stores: stores),
-            .analytics(AnalyticsSettings(settings), stores: stores),
+    /// A service that runs elsewhere adds only its features.
+    static func allServices(_ settings: Settings, _ push: PushSettings?, stores: Stores) async throws -> [Service] {
+        var services = [
+            try push.map { try Service.push($0, stores: stores) } ?? Service(routes: [], features: Service.pushFeatures)
         ]
-        .behindFrontDoor(settings: settings, storage: stores.push)
+        services.append(
+            settings.services[.config] == nil
+                ? try await .config(settings, stores: stores) : Service(routes: [], features: Service.configFeatures))
+        if settings.services[.analytics] == nil {
+            services.append(.analytics(try AnalyticsSettings(settings), stores: stores))
+        }
+        return services.behindFrontDoor(settings: settings, storage: stores.push)
     }
 }

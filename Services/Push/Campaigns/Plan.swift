@@ -100,7 +100,7 @@ struct Plan {
     /// Each look costs a write, so the longer it has waited, the less often it looks.
     private func postpone(because cause: String, since start: Timestamp) async throws {
         let pause = min(max((Timestamp.now - start) / 10, .milliseconds(100)), .seconds(5))
-        try await storage.write { [key] tables in
+        try await storage.writeInTurn { [key] tables in
             guard var campaign = try tables.campaigns.find(key: key) else { return }
             (campaign.planAt, campaign.delay) = (tables.now + pause, cause)
             try tables.campaigns.save(campaign)
@@ -183,7 +183,7 @@ struct Plan {
         async throws -> Bool
     {
         let chunks = Self.chunks(of: step.members)
-        let feeds: [Feed]? = try await storage.write { [key] tables in
+        let feeds: [Feed]? = try await storage.writeInTurn { [key] tables in
             guard var campaign = try tables.campaigns.find(key: key), campaign.state.isActive,
                 campaign.planCursor == cursor,
                 try !fixesAudience || tables.campaigns.fix(brief.audience, key: key)

@@ -45,7 +45,7 @@ struct Planner: Sendable {
         do {
             try await Plan(key: key, context: context).run()
         } catch let error as ParseError {
-            _ = try? await context.storage.write { tables in
+            _ = try? await context.storage.writeInTurn { tables in
                 try tables.campaigns.find(key: key).map { try tables.fail($0, because: error) }
             }
         } catch  where !Task.isCancelled {

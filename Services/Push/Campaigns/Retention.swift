@@ -11,7 +11,7 @@ struct Retention: Sendable {
 
     func run() async {
         await repeatUntilCancelled("Removing old pushes") {
-            let hasMore = try await storage.write { tables in
+            let hasMore = try await storage.writeInTurn { tables in
                 let hasMoreIds = try tables.requestIds.removeExpired(limit: 5 * Self.stepSize)
                 return try removeOldCampaigns(in: tables) || hasMoreIds
             }

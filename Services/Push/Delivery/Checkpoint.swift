@@ -20,6 +20,8 @@ struct Checkpoint: Sendable {
             // A refusal from before the last resume may be of a credential that has been mended since.
             if case .refused = verdict, campaign.resumedAt != consignment.resumedAt { continue }
             let letter = consignment.letters[index]
+            // If the connection was lost during its commit, this checkpoint may have been stored already.
+            guard chunk.slots[letter.slot].state == .pending else { continue }
             let waitingSince = max(letter.start, campaign.resumedAt ?? .epoch)
             policy.apply(
                 verdict, to: &chunk.slots[letter.slot], now: now, expiry: letter.expiry, waitingSince: waitingSince)

@@ -62,7 +62,7 @@ final class Shipment: Sendable {
         while true {
             let start = ContinuousClock.now
             do {
-                let campaign = try await context.storage.write(checkpoint.run)
+                let campaign = try await context.storage.writeInTurn(checkpoint.run)
                 if campaign?.state.isActive != true { permit.withdraw() }
                 if let campaign { announce(campaign, after: checkpoint) }
                 return start

@@ -27,7 +27,7 @@ struct LaunchRoutes {
         }
 
         let draft = try await Draft(launching: experiment[arm], of: id, context: context)
-        let launchId = try await context.storage.write { tables in
+        let launchId = try await context.storage.writeInTurn { tables in
             // Looked up again, since another launch, or a cancel, may have come in between.
             var campaign = try tables.requireCampaign(objectId: id).campaign
             if let earlier = try campaign.earlierLaunch(of: arm) { return earlier }

@@ -3,7 +3,7 @@ import Platform
 import ServiceKit
 import Storage
 
-/// `belfry import`: brings installations, their schema, audiences and config from files into a data folder.
+/// `belfry import`: brings installations, their schema, audiences and config from files into the database.
 package struct Import: Sendable {
     package var isDryRun = false
     /// Whether rows that have been deleted in Belfry come back.
@@ -11,9 +11,9 @@ package struct Import: Sendable {
     package var rejectsFolder = "."
     package var limits = Limits()
     private let paths: [String]
-    private let database: String
+    private let database: DataLocation
 
-    package init(_ paths: [String], into database: String) { (self.paths, self.database) = (paths, database) }
+    package init(_ paths: [String], into database: DataLocation) { (self.paths, self.database) = (paths, database) }
 
     /// Reading blocks its thread, which is no harm in a command that does nothing else.
     package func run(reporter: any Reporter) async throws -> ImportSummary {

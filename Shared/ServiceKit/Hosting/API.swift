@@ -11,10 +11,14 @@ final class API: Responder {
             "Access-Control-Allow-Headers",
             "X-Parse-Master-Key, X-Parse-REST-API-Key, X-Parse-Javascript-Key, X-Parse-Application-Id, "
                 + "X-Parse-Client-Version, X-Parse-Session-Token, X-Requested-With, X-Parse-Revocable-Session, "
-                + "X-Parse-Request-Id, Content-Type, Pragma, Cache-Control"
+                + "X-Parse-Request-Id, Content-Type, Pragma, Cache-Control, "
+                + "X-Parse-Installation-Id, X-Parse-Client-Key, Idempotency-Key, If-None-Match"
         ),
         // The JavaScript SDK splits this at a comma and a space, and hides a header that is not listed.
-        ("Access-Control-Expose-Headers", "X-Parse-Job-Status-Id, X-Parse-Push-Status-Id"),
+        (
+            "Access-Control-Expose-Headers",
+            "X-Parse-Job-Status-Id, X-Parse-Push-Status-Id, X-Belfry-Config-Version, ETag"
+        ),
     ]
     private static let healthy = Response(["status": "ok"])
 

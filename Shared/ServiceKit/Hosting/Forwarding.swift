@@ -7,17 +7,19 @@ struct Forwarding: Sendable {
 
     /// Nil for a request that is answered here.
     func destination(of request: Request, target: Target) -> (remote: Remote, path: [String])? {
-        guard let upstream = settings.upstream?.remote else { return nil }
-        // LiveQuery takes a socket at any path, and apps give it the server's root too.
+        guard forwardsAny else { return nil }
         guard let path = settings.pathUnderMount(target.segments) else {
-            return request.isWebSocketUpgrade ? (upstream, []) : nil
+            // LiveQuery takes a socket at any path, and apps give it the server's root too.
+            return request.isWebSocketUpgrade ? settings.upstream.map { ($0.remote, []) } : nil
         }
-        return Area(path: path) == nil ? (upstream, path) : nil
+        return settings.remote(for: path).map { ($0, path) }
     }
+
+    private var forwardsAny: Bool { settings.upstream != nil || !settings.services.isEmpty }
 
     /// A body is held back only if it may carry a master key that must not pass.
     func streamsBody(of head: Request) -> Bool {
-        guard settings.upstream != nil, let target = try? Target(head.target),
+        guard forwardsAny, let target = try? Target(head.target),
             destination(of: head, target: target) != nil
         else { return false }
         return namesAppInHeader(head) || mayUseMasterKey(head)

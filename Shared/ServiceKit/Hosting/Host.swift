@@ -26,7 +26,7 @@ package struct Host {
     package func run(services build: (Stores) async throws -> [Service], whenReady: () async throws -> Void = {})
         async throws
     {
-        let stores = try await Stores(folder: settings.database)
+        let stores = try await Stores(settings.database)
         let services = try await build(stores)
         let context = ParseRequest.Context(settings)
         let api = API(context: context, services: services, stores: stores)

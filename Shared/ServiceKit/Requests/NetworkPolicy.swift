@@ -20,10 +20,7 @@ struct NetworkPolicy: Sendable {
 
     /// Nil if the request was forwarded and there is no telling from where.
     func clientAddress(of request: Request) -> IPAddress? {
-        guard request.header("x-forwarded-for") ?? request.header("forwarded") ?? request.header("x-real-ip") != nil
-        else {
-            return request.peer
-        }
+        guard request.isForwarded else { return request.peer }
         // Behind a proxy on the same host, the whole internet looks like loopback.
         guard isTrustedProxy(request.peer) else { return request.peer.isLoopback ? nil : request.peer }
         let lists = request.headers.filter { $0.name == "x-forwarded-for" }
@@ -74,4 +71,8 @@ struct NetworkPolicy: Sendable {
         }
         return Array(lists.joined())
     }
+}
+
+extension Request {
+    var isForwarded: Bool { header("x-forwarded-for") ?? header("forwarded") ?? header("x-real-ip") != nil }
 }

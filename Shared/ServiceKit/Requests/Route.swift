@@ -115,7 +115,7 @@ extension ParseError {
             self = error
         case let error as StorageError where error.kind == .unavailable:
             Log.recurring(.error, "The database is not available: \(error)")
-            self.init(.tryLater, "The database is busy, full or out of reach. Nothing was changed; try again later.")
+            self.init(.tryLater, "The database is busy, full or out of reach. Try again later.")
         default:
             Log.recurring(.error, "A request failed: \(error)")
             self.init(.internalError, "Internal server error.")

@@ -1,5 +1,6 @@
 import HTTP
 import ParseModel
+import Storage
 
 /// The settings that every service has. A service reads its own from `sources`.
 package struct Settings: Sendable {
@@ -10,10 +11,13 @@ package struct Settings: Sendable {
     /// The segments of the mount point.
     package let mount: [String]
     package let mountPath: String
-    package let database: String
+    package let database: DataLocation
     package let limits: Limits
     package let upstream: Upstream?
     package let webhooks: Webhooks
+    /// The services that run in other processes.
+    package private(set) var services: [Area: Remote] = [:]
+    private let client = WebClient()
     let network: NetworkPolicy
     let rateLimit: Double?
     let logLevel: Log.Level
@@ -25,18 +29,40 @@ package struct Settings: Sendable {
         port = try sources["port"]?.integer(in: 0...65_535) ?? 1337
         mount = try (sources["mountPath"]?.text() ?? "/parse").splitBytes(at: "/").filter { !$0.isEmpty }
         mountPath = mount.map { "/" + $0 }.joined()
-        database = try Self.databaseFolder(sources["database"])
+        database = try Self.database(sources["database"])
         network = try NetworkPolicy(sources)
         rateLimit = try sources["rateLimit"]?.number(in: 0.01...1e9)
         logLevel = try Self.logLevel(sources["logLevel"])
         limits = try Self.limits(sources)
-        let client = WebClient()
         webhooks = try Webhooks(sources, client: client, limits: limits)
-        upstream = try sources["upstream"].map { [network, limits, keys] url throws(UsageError) in
+        upstream = try sources["upstream"].map { [network, limits, keys, client] url throws(UsageError) in
             Upstream(
                 remote: try Remote(name: "The upstream", url: url, network: network, client: client, limits: limits),
                 keys: keys)
         }
+    }
+
+    /// For the front door. A service has the same settings, and must not forward to itself.
+    package mutating func forwardToServices() throws(UsageError) {
+        let areas: KeyValuePairs<String, [Area]> = [
+            "push": [.installations, .push], "config": [.config], "analytics": [.analytics, .privacy],
+        ]
+        for (name, areas) in areas {
+            guard let origin = sources["\(name)Url"] else { continue }
+            let remote = try Remote(
+                name: "The \(name) service", url: origin, serviceMount: mountPath, network: network, client: client,
+                limits: limits)
+            for area in areas { services[area] = remote }
+        }
+    }
+
+    /// The server that answers for a path under the mount point; nil for this one.
+    package func remote(for path: [String]) -> Remote? {
+        guard upstream != nil || !services.isEmpty else { return nil }
+        if let area = Area(path: path) { return services[area] }
+        // Without an upstream, it is the registry that says which classes there are.
+        return upstream?.remote
+            ?? (["classes", "schemas"].contains(path.first?.lowercased()) ? services[.installations] : nil)
     }
 
     /// Where a caller on this machine reaches the server, without the mount point.
@@ -54,12 +80,12 @@ package struct Settings: Sendable {
         return limits
     }
 
-    package static func databaseFolder(_ setting: Setting?) throws(UsageError) -> String {
-        guard let setting else { return "belfry-data" }
-        guard try !setting.text().contains("://") else {
-            throw setting.fault("a folder; this version stores in SQLite only")
-        }
-        return try setting.path()
+    package static func database(_ setting: Setting?) throws(UsageError) -> DataLocation {
+        guard let setting else { return .folder("belfry-data") }
+        let text = try setting.text()
+        if text.hasPrefix("postgres://") || text.hasPrefix("postgresql://") { return .postgres(url: text) }
+        guard !text.contains("://") else { throw setting.fault("a folder, or a postgres:// URL") }
+        return .folder(try setting.path())
     }
 
     private static func logLevel(_ setting: Setting?) throws(UsageError) -> Log.Level {

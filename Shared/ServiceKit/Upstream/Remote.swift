@@ -5,25 +5,35 @@ import Platform
 /// Another server that speaks Parse, to which requests are passed on.
 package final class Remote: Sendable {
     let limits: Limits
-    private let name: String
+    package let name: String
     /// With its mount point, and without a closing slash.
     private let url: String
     private let mountPath: String
+    private let isServiceOnThisHost: Bool
     private let network: NetworkPolicy
     private let client: WebClient
     private let waiting = Locked(0)
 
-    /// - Parameter name: For messages: "The upstream".
-    init(name: String, url setting: Setting, network: NetworkPolicy, client: WebClient, limits: Limits)
-        throws(UsageError)
-    {
+    /// - Parameters:
+    ///   - name: For messages: "The upstream".
+    ///   - serviceMount: For one of Belfry's own services, whose URL is only an origin.
+    init(
+        name: String, url setting: Setting, serviceMount: String? = nil, network: NetworkPolicy, client: WebClient,
+        limits: Limits
+    ) throws(UsageError) {
         let text = try setting.text()
         guard text.isWebURL, !text.contains(where: { "?#@".contains($0) }) else {
             throw setting.fault("an http or https URL, without a user or a query")
         }
         let parts = text.splitBytes(at: "/")
-        mountPath = parts.dropFirst(3).filter { !$0.isEmpty }.map { "/" + $0 }.joined()
+        let path = parts.dropFirst(3).filter { !$0.isEmpty }.map { "/" + $0 }.joined()
+        guard path.isEmpty || path == serviceMount ?? path else {
+            throw setting.fault("an origin, such as http://127.0.0.1:1338")
+        }
+        mountPath = serviceMount ?? path
         url = parts.prefix(3).joined(separator: "/") + mountPath
+        isServiceOnThisHost =
+            serviceMount != nil && parts[2].wholeMatch(of: /(localhost|127\.[\d.]+|\[::1\])(:\d+)?/) != nil
         (self.name, self.network, self.client, self.limits) = (name, network, client, limits)
     }
 
@@ -44,7 +54,7 @@ package final class Remote: Sendable {
         let address = url + Self.encoded(path) + query.joined()
         return try await awaitingReply(seconds: limits.upstreamSeconds) {
             try await client.forward(
-                request, to: address, headers: network.forwardingHeaders(for: request),
+                request, to: address, headers: headers(for: request),
                 timeout: .seconds(limits.upstreamSeconds))
         }
     }
@@ -59,8 +69,10 @@ package final class Remote: Sendable {
         let ownHeaders = [
             "content-", "accept", "if-", "connection", "transfer-encoding", "expect", "upgrade", "te", "range",
         ]
-        let headers = network.forwardingHeaders(for: request.original).filter { header in
+        // A request without an id has had it claimed here.
+        let headers = headers(for: request.original).filter { header in
             !ownHeaders.contains { header.name.hasPrefix($0) }
+                && (header.name != "x-parse-request-id" || request.requestId != nil)
         }
         return try await call(
             method, path, body, headers: headers, bodyKeys: request.credentials.bodyKeys, seconds: seconds)
@@ -89,6 +101,12 @@ package final class Remote: Sendable {
             throw outage("it answered with the status \(reply.status)\(reply.status < 429 ? ", and not in JSON" : "")")
         }
         return (reply.status, json)
+    }
+
+    /// A caller on this host is the same to a service here as Belfry is, so for that one no `trustProxy` is needed.
+    private func headers(for request: Request) -> [Header] {
+        isServiceOnThisHost && request.peer.isLoopback && !request.isForwarded
+            ? request.headers : network.forwardingHeaders(for: request)
     }
 
     /// Each call that waits holds two connections, of which Belfry's own routes need their share.

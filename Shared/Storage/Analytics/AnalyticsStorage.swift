@@ -3,19 +3,13 @@ import Platform
 
 /// The analytics service's data: raw events, and the counts that outlive them.
 package final class AnalyticsStorage: Sendable {
-    static let fileName = "analytics.sqlite"
-
     private let database: any Database
-    private let folder: String
+    private let folder: String?
 
-    package init(folder: String) async throws {
-        self.folder = folder
-        database = try await SQLiteDatabase.open(
-            Self.fileName, in: folder, size: .large, migrations: Migration.analytics)
-    }
+    init(database: any Database, folder: String?) { (self.database, self.folder) = (database, folder) }
 
     /// The bytes that the disk still has room for; nil if there is no telling.
-    package var freeSpace: UInt64? { Files.freeSpace(at: folder) }
+    package var freeSpace: UInt64? { folder.flatMap(Files.freeSpace) }
 
     /// Runs `body` on one consistent state.
     package func read<Value: Sendable>(_ body: @escaping @Sendable (AnalyticsTables) throws -> Value) async throws

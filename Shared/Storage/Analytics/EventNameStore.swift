@@ -18,7 +18,7 @@ package struct EventNameStore {
 
     /// Takes constant time: the event is out of sight at once, and `sweep` removes its rows. False if it is unknown.
     package func delete(_ name: String) throws -> Bool {
-        try connection.execute("UPDATE event_name SET name = NULL WHERE name = \(name)") == 1
+        try connection.changes("UPDATE event_name SET name = NULL WHERE name = \(name)") == 1
     }
 
     /// Removes up to `limit` rows of a deleted event, and returns whether any may be left.

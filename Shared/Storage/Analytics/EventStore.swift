@@ -107,7 +107,7 @@ package struct EventStore {
     package func horizon() throws -> Timestamp { try connection.time("SELECT at FROM event_horizon") ?? .epoch }
 
     func remove(where condition: SQL, limit: Int) throws -> Int {
-        try connection.execute("DELETE FROM event WHERE id IN (SELECT id FROM event WHERE \(condition) LIMIT \(limit))")
+        try connection.changes("DELETE FROM event WHERE id IN (SELECT id FROM event WHERE \(condition) LIMIT \(limit))")
     }
 
     private func insert(_ event: Event, name: NameBatch.Name, visitor: Int64?) throws {
@@ -116,7 +116,7 @@ package struct EventStore {
         if event.name == Event.BuiltIn.request.rawValue {
             let sameKind: SQL = "name = \(name.id) AND at = \(event.at) AND dimensions = \(dimensions)"
             let row: SQL = "SELECT min(id) FROM event WHERE \(sameKind)"
-            if try connection.execute("UPDATE event SET count = count + \(event.count) WHERE id = (\(row))") == 1 {
+            if try connection.changes("UPDATE event SET count = count + \(event.count) WHERE id = (\(row))") == 1 {
                 return
             }
         }

@@ -80,8 +80,8 @@ struct RollupBatch {
             }
             var value = key.value.string ?? key.value.text
             let dayRow = RollupStore.dayRow(key.event, dimension, day, value)
-            if try connection.execute("UPDATE rollup SET count = count + \(count) WHERE \(dayRow)") == 0 {
-                let places = try connection.execute(
+            if try connection.changes("UPDATE rollup SET count = count + \(count) WHERE \(dayRow)") == 0 {
+                let places = try connection.changes(
                     """
                     INSERT INTO value_count VALUES (\(key.event), \(dimension), \(day), 1)
                     ON CONFLICT (event, dimension, day) DO UPDATE SET count = value_count.count + 1

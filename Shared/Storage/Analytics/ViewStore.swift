@@ -28,7 +28,7 @@ package struct ViewStore {
 
     /// False if there is none of that name.
     package func delete(_ name: String) throws -> Bool {
-        try connection.execute("DELETE FROM saved_view WHERE name = \(name)") == 1
+        try connection.changes("DELETE FROM saved_view WHERE name = \(name)") == 1
     }
 
     private func select(_ rest: SQL) throws -> [SavedView] {

@@ -109,7 +109,7 @@ package struct CampaignStore {
 
     /// Returns false, and changes nothing, if the audience has been fixed already.
     package func fix(_ audience: FixedAudience, key: Int64) throws -> Bool {
-        try connection.execute(
+        try connection.changes(
             "UPDATE campaign_request SET audience = \(audience.storedForm) WHERE campaign = \(key) AND audience IS NULL"
         ) == 1
     }

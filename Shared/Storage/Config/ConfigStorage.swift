@@ -2,14 +2,7 @@ import ParseModel
 
 /// The config service's data: versions, which can only be appended.
 package final class ConfigStorage: Sendable {
-    static let fileName = "config.sqlite"
-
     let database: any Database
-
-    init(folder: String) async throws {
-        database = try await SQLiteDatabase.open(
-            Self.fileName, in: folder, size: .small, migrations: Migration.config)
-    }
 
     init(database: any Database) { self.database = database }
 

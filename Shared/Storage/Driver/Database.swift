@@ -10,19 +10,34 @@ protocol Database: Sendable {
     /// A driver may run `body` again after a conflict, so it must have no effect outside the database.
     func write<Value: Sendable>(_ body: @escaping @Sendable (any Connection) throws -> Value) async throws -> Value
 
+    /// A write to rows that many others change too, so that it had better wait for them than conflict with them.
+    func writeInTurn<Value: Sendable>(_ body: @escaping @Sendable (any Connection) throws -> Value) async throws
+        -> Value
+
     /// Finishes what is queued, and refuses anything later.
     func close() async
 }
 
-protocol Connection: AnyObject {
+extension Database {
+    /// With one writer, every write takes its turn.
+    func writeInTurn<Value: Sendable>(_ body: @escaping @Sendable (any Connection) throws -> Value) async throws
+        -> Value
+    {
+        try await write(body)
+    }
+}
+
+protocol Connection: AnyObject, WholeTables {
     var dialect: Dialect { get }
 
     /// The database's clock, by which leases are kept so that hosts need not agree on the time.
     var now: Timestamp { get }
 
+    /// It need not wait for the database, so a failure may show only at a later statement, or at the commit.
+    func execute(_ sql: SQL) throws
+
     /// Returns the number of rows changed.
-    @discardableResult
-    func execute(_ sql: SQL) throws -> Int
+    func changes(_ sql: SQL) throws -> Int
 
     /// The row is valid only inside `decode`, which must not use the connection.
     func rows<Value>(_ sql: SQL, _ decode: (any Row) throws -> Value) throws -> [Value]
@@ -43,6 +58,8 @@ extension Connection {
 }
 
 protocol Row {
+    var values: [SQLValue] { get }
+
     func isNull(_ column: Int) -> Bool
     func int64(_ column: Int) -> Int64
     func bytes(_ column: Int) -> [UInt8]
@@ -77,7 +94,8 @@ struct Dialect {
 
 package struct StorageError: Error, CustomStringConvertible {
     package enum Kind: Sendable {
-        /// Overloaded, locked, full or failing to write: nothing was changed, and a later try may work.
+        /// Overloaded, locked, full or out of reach, so a later try may work. Nothing was changed, unless the
+        /// connection was lost during the commit.
         case unavailable
         case failed
     }

@@ -7,7 +7,7 @@ struct Migration: Sendable {
 extension Database {
     /// Applies the migrations that are missing, all or none, and refuses a database that has more.
     func migrate(_ migrations: [Migration]) async throws {
-        try await write { connection in
+        try await writeInTurn { connection in
             try connection.execute(
                 """
                 CREATE TABLE IF NOT EXISTS migration (

@@ -29,6 +29,11 @@ struct SQL: ExpressibleByStringInterpolation, Sendable {
             text += "(?" + String(repeating: ",?", count: count - 1) + ")"
             values += keys.map(\.sqlValue) + repeatElement(.null, count: count - keys.count)
         }
+
+        mutating func appendInterpolation(row: [SQLValue]) {
+            text += "(" + row.map { _ in "?" }.joined(separator: ",") + ")"
+            values += row
+        }
     }
 
     /// The text, with `?` for each value. A driver that spells placeholders otherwise rewrites them.
@@ -36,6 +41,9 @@ struct SQL: ExpressibleByStringInterpolation, Sendable {
     let values: [SQLValue]
 
     init(stringLiteral literal: StaticString) { (text, values) = (literal.description, []) }
+
+    /// The name of a table, as the database's own catalogue gives it.
+    init(identifier: String) { (text, values) = (identifier.filter { $0 == "_" || $0.isLetter || $0.isNumber }, []) }
     init(stringInterpolation parts: StringInterpolation) { (text, values) = (parts.text, parts.values) }
 }
 

@@ -60,7 +60,7 @@ package struct HookStore {
 
     /// False if there is no such hook.
     package func delete(_ hook: Hook) throws -> Bool {
-        try connection.execute("DELETE FROM hook WHERE \(Self.key(of: hook))") == 1
+        try connection.changes("DELETE FROM hook WHERE \(Self.key(of: hook))") == 1
     }
 
     private func all(className: String) throws -> [(name: String, url: String)] {

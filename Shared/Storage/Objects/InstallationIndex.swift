@@ -45,7 +45,7 @@ struct InstallationIndex {
 
     /// Removes up to `limit` of a field's entries, and returns whether any may be left.
     func removeSome(field: String, limit: Int) throws -> Bool {
-        let removed = try connection.execute(
+        let removed = try connection.changes(
             """
             DELETE FROM installation_index WHERE (field, value, installation) IN (
                 SELECT field, value, installation FROM installation_index WHERE field = \(field) LIMIT \(limit))

@@ -25,7 +25,7 @@ package struct RequestIdStore {
     @discardableResult
     package func claim(_ id: String, as kind: Kind, note: JSON = .null) throws -> Bool {
         let now = connection.now
-        let changed = try connection.execute(
+        let changed = try connection.changes(
             """
             INSERT INTO request_id VALUES (\(digest(id, kind)), \(now + kind.lifetime), \(note))
             ON CONFLICT (digest) DO UPDATE SET expires_at = excluded.expires_at, note = excluded.note
@@ -47,7 +47,7 @@ package struct RequestIdStore {
 
     /// Removes up to `limit` expired ids, and returns whether any may be left.
     package func removeExpired(limit: Int) throws -> Bool {
-        let removed = try connection.execute(
+        let removed = try connection.changes(
             """
             DELETE FROM request_id WHERE digest IN (
                 SELECT digest FROM request_id WHERE expires_at <= \(connection.now) LIMIT \(limit))

@@ -2,7 +2,7 @@ import Platform
 
 /// A copy of live data, as of one moment, that sends nothing when it is opened.
 package struct SQLiteBackup: Sendable {
-    private static let fileNames = [PushStorage.fileName, ConfigStorage.fileName, AnalyticsStorage.fileName]
+    private static let fileNames = Layout.all.map(\.fileName)
     /// Lies in the target until the copy is whole.
     private static let markerName = "unfinished-backup"
 
@@ -39,8 +39,8 @@ package struct SQLiteBackup: Sendable {
         if let missing = Self.fileNames.first(where: { !Files.exists("\(source)/\($0)") }) {
             throw StorageError(.failed, "\(source) is not a data folder of Belfry's: it has no \(missing).")
         }
-        let lock = try SQLiteConnection(path: "\(source)/\(PushStorage.fileName)", settings: ["BEGIN IMMEDIATE"])
-        defer { _ = try? lock.execute("ROLLBACK") }
+        let lock = try SQLiteConnection(path: "\(source)/\(Layout.push.fileName)", settings: ["BEGIN IMMEDIATE"])
+        defer { try? lock.execute("ROLLBACK") }
         return try Self.fileNames.map { try .snapshot(of: "\(source)/\($0)") }
     }
 
@@ -62,7 +62,7 @@ package struct SQLiteBackup: Sendable {
     }
 
     private func pausePushes() throws -> Int {
-        let connection = try copy(named: PushStorage.fileName)
+        let connection = try copy(named: Layout.push.fileName)
         try connection.execute("BEGIN")
         let paused = try PushTables(connection: connection, schemaCache: SchemaCache(nil)).pauseAllCampaigns()
         try connection.execute("COMMIT")

@@ -35,15 +35,16 @@ final class SQLiteConnection: Connection, @unchecked Sendable {  // Handed once 
         sqlite3_close_v2(handle)
     }
 
-    @discardableResult
-    func execute(_ sql: SQL) throws -> Int {
-        _ = try rows(sql) { _ in }
+    func execute(_ sql: SQL) throws { _ = try rows(sql) { _ in } }
+
+    func changes(_ sql: SQL) throws -> Int {
+        try execute(sql)
         return Int(sqlite3_changes(handle))
     }
 
     /// `RETURNING` would cost a temporary table, and a copy of each page that the statement touches.
     func insert(_ sql: SQL) throws -> Int64 {
-        guard try execute(sql) == 1 else { throw StorageError(.failed, "An insert gave no id.") }
+        guard try changes(sql) == 1 else { throw StorageError(.failed, "An insert gave no id.") }
         return sqlite3_last_insert_rowid(handle)
     }
 
@@ -130,6 +131,14 @@ private final class Statement: Row {
         case .null: sqlite3_bind_null(handle, position)
         case .integer(let integer): sqlite3_bind_int64(handle, position, integer)
         case .bytes(let bytes): sqlite3_bind_blob_copy(handle, position, bytes, bytes.count)
+        }
+    }
+
+    var values: [SQLValue] {
+        (0..<Int(sqlite3_column_count(handle))).map {
+            isNull($0)
+                ? .null
+                : sqlite3_column_type(handle, Int32($0)) == SQLITE_INTEGER ? .integer(int64($0)) : .bytes(bytes($0))
         }
     }
 

@@ -2,12 +2,6 @@ import Platform
 
 /// One SQLite file: a few reading threads, and one writing thread that commits many writes at a time.
 final class SQLiteDatabase: Database {
-    enum Size {
-        /// Scanned a lot: it gets several readers, and is mapped into memory, which halves the cost of a scan.
-        case large
-        case small
-    }
-
     private static let queueCapacity = 20_000
     /// A group stops taking writes after this long, which bounds how long its first write waits for the commit.
     private static let groupTime = Duration.milliseconds(10)
@@ -26,21 +20,19 @@ final class SQLiteDatabase: Database {
     private let threads: [BlockingThread]
 
     /// Creates the file, or brings it up to date, if need be.
-    static func open(_ name: String, in folder: String, size: Size, migrations: [Migration]) async throws
-        -> SQLiteDatabase
-    {
+    static func open(_ layout: Layout, in folder: String) async throws -> SQLiteDatabase {
         try SQLiteBackup.refuseIfUnfinished(folder)
         try Files.createFolder(folder)
         let database: SQLiteDatabase
         do {
-            database = try SQLiteDatabase(path: "\(folder)/\(name)", size: size)
+            database = try SQLiteDatabase(path: "\(folder)/\(layout.fileName)", readers: layout.readers)
         } catch let error as StorageError where error.kind == .unavailable {
             // When two processes switch a new file to WAL at once, SQLite turns one away without waiting.
             try await Task.sleep(for: .milliseconds(Int.random(in: 100...500)))
-            database = try SQLiteDatabase(path: "\(folder)/\(name)", size: size)
+            database = try SQLiteDatabase(path: "\(folder)/\(layout.fileName)", readers: layout.readers)
         }
         do {
-            try await database.migrate(migrations)
+            try await database.migrate(layout.migrations)
         } catch {
             await database.close()
             throw error
@@ -48,10 +40,11 @@ final class SQLiteDatabase: Database {
         return database
     }
 
-    init(path: String, size: Size = .large) throws {
-        let common: [SQL] = ["PRAGMA temp_store = MEMORY"] + (size == .large ? ["PRAGMA mmap_size = 1073741824"] : [])
+    init(path: String, readers count: Int) throws {
+        // Mapping the file into memory halves the cost of a scan.
+        let common: [SQL] = ["PRAGMA temp_store = MEMORY", "PRAGMA mmap_size = 1073741824"]
         let writer = try SQLiteConnection(path: path, settings: common + Self.writerSettings)
-        let readers = try (0..<(size == .large ? 4 : 1)).map { _ in
+        let readers = try (0..<count).map { _ in
             try SQLiteConnection(path: path, settings: common + ["PRAGMA query_only = ON"])
         }
         let writing = try BlockingThread { [writes] in
@@ -80,7 +73,7 @@ final class SQLiteDatabase: Database {
     private static func read(_ job: Job, on connection: SQLiteConnection) {
         do {
             try connection.execute("BEGIN")
-            defer { _ = try? connection.execute("ROLLBACK") }
+            defer { try? connection.execute("ROLLBACK") }
             try job.work(connection)()
         } catch {
             job.fail(error)
@@ -103,7 +96,7 @@ final class SQLiteDatabase: Database {
             try connection.execute("COMMIT")
             for answer in answers { answer() }
         } catch {
-            _ = try? connection.execute("ROLLBACK")
+            try? connection.execute("ROLLBACK")
             for job in jobs { job.fail(error) }
         }
     }

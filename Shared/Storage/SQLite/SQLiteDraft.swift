@@ -16,9 +16,9 @@ final class SQLiteDraft: Database {
     }
 
     /// A temporary copy of the file, if that exists. It has no name, so even a killed process leaves nothing behind.
-    static func rehearsing(_ path: String) throws -> SQLiteDraft {
+    static func rehearsing(_ path: String?) throws -> SQLiteDraft {
         let connection = try SQLiteConnection(path: "", settings: settings + ["PRAGMA journal_mode = OFF"])
-        if Files.exists(path) { try connection.copy(from: try .snapshot(of: path)) }
+        if let path, Files.exists(path) { try connection.copy(from: try .snapshot(of: path)) }
         try connection.execute("BEGIN")
         return try SQLiteDraft(connection)
     }
@@ -32,7 +32,7 @@ final class SQLiteDraft: Database {
                     job.fail(error)
                 }
             }
-            _ = try? connection.execute("ROLLBACK")
+            try? connection.execute("ROLLBACK")
         }
     }
 
@@ -50,7 +50,7 @@ final class SQLiteDraft: Database {
         }
     }
 
-    func commit() async throws { _ = try await write { try $0.execute("COMMIT") } }
+    func commit() async throws { try await write { try $0.execute("COMMIT") } }
 
     func close() async {
         jobs.close()

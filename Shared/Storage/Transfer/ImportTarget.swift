@@ -9,21 +9,20 @@ package struct ImportTarget: Sendable {
 }
 
 extension Stores {
-    /// Runs `body` on the data in `folder`. If there is none yet, no server can be using it, so the rows go in as
-    /// one transaction, which is much faster.
-    package static func importing<Value>(into folder: String, _ body: (ImportTarget) async throws -> Value) async throws
-        -> Value
+    /// Runs `body` on the data. If a folder has none yet, no server can be using it, so the rows go in as one
+    /// transaction, which is much faster.
+    package static func importing<Value>(into location: DataLocation, _ body: (ImportTarget) async throws -> Value)
+        async throws -> Value
     {
-        try SQLiteBackup.refuseIfUnfinished(folder)
-        try Files.createFolder(folder)
-        guard let draft = try SQLiteDraft.filling("\(folder)/\(PushStorage.fileName)") else {
-            return try await using(folder) {
-                try await body(ImportTarget(push: $0.push, config: $0.config, isShared: true))
+        guard let draft = try location.folder.flatMap(draft(filling:)) else {
+            let stores = try await Stores(location)
+            return try await finally(stores.close) {
+                try await body(ImportTarget(push: stores.push, config: stores.config, isShared: true))
             }
         }
         let value = try await finally(draft.close) {
             try await draft.migrate(Migration.push)
-            let config = try await ConfigStorage(folder: folder)
+            let config = ConfigStorage(database: try await location.open(.config))
             return try await finally(config.close) {
                 let value = try await body(
                     ImportTarget(push: PushStorage(database: draft), config: config, isShared: false))
@@ -31,22 +30,17 @@ extension Stores {
                 return value
             }
         }
-        try await Stores(folder: folder).close()  // That leaves the folder as a server would have made it.
+        try await Stores(location).close()  // That leaves the folder as a server would have made it.
         return value
     }
 
-    /// Runs `body` on a temporary copy of the data in `folder`, which need not exist.
-    package static func rehearsingImport<Value>(into folder: String, _ body: (ImportTarget) async throws -> Value)
-        async throws -> Value
-    {
-        try SQLiteBackup.refuseIfUnfinished(folder)
-        let push = try SQLiteDraft.rehearsing("\(folder)/\(PushStorage.fileName)")
-        return try await finally(push.close) {
-            try await push.migrate(Migration.push)
-            let config = try SQLiteDraft.rehearsing("\(folder)/\(ConfigStorage.fileName)")
-            return try await finally(config.close) {
-                try await config.migrate(Migration.config)
-                return try await body(
+    /// Runs `body` on a temporary copy of the data, which need not exist.
+    package static func rehearsingImport<Value>(
+        into location: DataLocation, _ body: (ImportTarget) async throws -> Value
+    ) async throws -> Value {
+        try await rehearsing(.push, of: location) { push in
+            try await rehearsing(.config, of: location) { config in
+                try await body(
                     ImportTarget(
                         push: PushStorage(database: push), config: ConfigStorage(database: config), isShared: false))
             }
@@ -54,12 +48,34 @@ extension Stores {
     }
 
     /// Runs `body` on data that must exist already.
-    package static func using<Value>(_ folder: String, _ body: (Stores) async throws -> Value) async throws -> Value {
-        guard PushStorage.exists(in: folder) else {
-            throw StorageError(.failed, "\(folder) holds no data of Belfry's.")
-        }
-        let stores = try await Stores(folder: folder)
+    package static func using<Value>(_ location: DataLocation, _ body: (Stores) async throws -> Value) async throws
+        -> Value
+    {
+        guard try location.holdsData() else { throw StorageError(.failed, "\(location) holds no data of Belfry's.") }
+        let stores = try await Stores(location)
         return try await finally(stores.close) { try await body(stores) }
+    }
+
+    private static func draft(filling folder: String) throws -> SQLiteDraft? {
+        try SQLiteBackup.refuseIfUnfinished(folder)
+        try Files.createFolder(folder)
+        return try SQLiteDraft.filling("\(folder)/\(Layout.push.fileName)")
+    }
+
+    private static func rehearsing<Value>(
+        _ layout: Layout, of location: DataLocation, _ body: (SQLiteDraft) async throws -> Value
+    ) async throws -> Value {
+        try location.folder.map(SQLiteBackup.refuseIfUnfinished)
+        let draft = try SQLiteDraft.rehearsing(location.folder.map { "\($0)/\(layout.fileName)" })
+        return try await finally(draft.close) {
+            try await draft.migrate(layout.migrations)
+            if location.folder == nil, try location.holdsData() {
+                try await draft.write { target in
+                    try location.connecting(to: layout) { try DatabaseCopy.copyAll(from: $0, to: target) }
+                }
+            }
+            return try await body(draft)
+        }
     }
 }
 

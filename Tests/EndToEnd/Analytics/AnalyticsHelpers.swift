@@ -38,12 +38,8 @@ extension Deployment {
 func daysAgo(_ days: Int) -> Timestamp { .now - .seconds(86_400 * days) }
 
 extension Deployment {
-    /// Looks into the data file, for what no route shows.
-    func rowCount(_ source: String, in file: String = "analytics") async throws -> Int? {
-        let script = "import sqlite3, sys; print(sqlite3.connect(sys.argv[1]).execute(sys.argv[2]).fetchone()[0])"
-        let query = try ChildProcess(
-            ["python3", "-c", script, "data/\(file).sqlite", "SELECT count(*) FROM \(source)"], in: workspace.folder)
-        try #require(try await query.waitForExit() == 0, "\(query.errorOutput)")
-        return Int(query.output.trimmed)
+    /// Looks into the database, for what no route shows.
+    func rowCount(_ source: String, in service: String = "analytics") async throws -> Int? {
+        Int(try database.run("SELECT count(*) FROM \(source)", in: service))
     }
 }

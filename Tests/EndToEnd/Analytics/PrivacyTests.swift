@@ -67,10 +67,7 @@ struct PrivacyTests {
             #expect(try await belfry.master.get("/analytics/active").json == actives)
 
             try await belfry.restart()  // A stop empties the write-ahead logs.
-            let folder = "\(belfry.workspace.folder)/data"
-            let files = try FileManager.default.contentsOfDirectory(atPath: folder).map {
-                try Data(contentsOf: URL(fileURLWithPath: "\(folder)/\($0)"))
-            }
+            let files = try belfry.database.contents()
             let held = ["device-1", "device-9", token(1), ids[0], "device-3"].filter { text in
                 files.contains { $0.range(of: Data(text.utf8)) != nil }
             }

@@ -100,8 +100,12 @@ struct ReportRouteTests {
             #expect(try await belfry.eventTotals() == ["Kept": 1, "a/typo": 1])
             #expect(try await belfry.totals("a/typo", ["by": "n"]) == ["": 1])
             #expect(try await belfry.exported().count == 2)
-            try await waitUntil("its rows to go") { try await belfry.rowCount("rollup WHERE dimension = x'6e'") == 2 }
-            #expect(try await belfry.rowCount("event WHERE CAST(dimensions AS TEXT) LIKE '{\"n\"%'") == 1)
+            try await waitUntil("its rows to go") {
+                try await belfry.rowCount("rollup WHERE length(dimension) = 1") == 2
+            }
+            #expect(
+                try await belfry.rowCount("event WHERE name NOT IN (SELECT id FROM event_name WHERE length(name) = 8)")
+                    == 2)
         }
     }
 

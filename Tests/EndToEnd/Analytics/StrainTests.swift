@@ -1,6 +1,7 @@
 import Glibc
 import ParseModel
 import Platform
+import TestSupport
 import Testing
 
 struct StrainTests {
@@ -85,7 +86,8 @@ struct StrainTests {
         }
     }
 
-    @Test func eventsGiveWayWhenTheDiskIsLow() async throws {
+    @Test(.disabled(if: TestDatabase.isPostgres, "Belfry cannot see a database server's disk."))
+    func eventsGiveWayWhenTheDiskIsLow() async throws {
         try await Deployment.run(settings: ["limits": ["diskReserveMegabytes": JSON(1 << 30)]]) { belfry in
             let reply = try await belfry.client.post("/events/AppOpened")
             #expect(reply.status == 503 && reply.code == 100 && reply.error.contains("disk"))
@@ -93,7 +95,8 @@ struct StrainTests {
         }
     }
 
-    @Test func aFileThatCannotGrowLosesNothingThatWasAcknowledged() async throws {
+    @Test(.disabled(if: TestDatabase.isPostgres, "The files are not Belfry's."))
+    func aFileThatCannotGrowLosesNothingThatWasAcknowledged() async throws {
         try await Deployment.run { belfry in
             func limitFileSize(to bytes: String) async throws {
                 let pid = try #require(belfry.process?.pid)

@@ -49,15 +49,11 @@ import Testing
                 "a": [["where": ["channels": "news"], "value": 2]], "b": [["percent": 100, "value": 2]],
             ]
             try await belfry.setConfig(["params": ["a": 1, "b": 1], "rules": rules])
-            let sabotage = """
-                import sqlite3, sys
-                for file, table in ("config", "config_version"), ("push", "installation"):
-                    names = (table, "away") if sys.argv[1] == "down" else ("away", table)
-                    sqlite3.connect(f"data/{file}.sqlite").execute("ALTER TABLE %s RENAME TO %s" % names)
-                """
             func take(_ direction: String) async throws {
-                let python = try ChildProcess(["python3", "-c", sabotage, direction], in: belfry.workspace.folder)
-                try #require(try await python.waitForExit() == 0, "\(python.errorOutput)")
+                for (service, table) in [("config", "config_version"), ("push", "installation")] {
+                    let (old, new) = direction == "down" ? (table, "away") : ("away", table)
+                    try belfry.database.run("ALTER TABLE \(old) RENAME TO \(new)", in: service)
+                }
             }
             try await take("down")
             try await waitUntil("the fault to be noticed") { belfry.log.contains("Looking for a newer config failed") }

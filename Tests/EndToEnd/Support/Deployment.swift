@@ -1,12 +1,14 @@
 import Foundation
 import ParseModel
 import Platform
+import TestSupport
 import Testing
 
-/// A real Belfry process with its own data folder, sending to its own mock gateways.
+/// A real Belfry process with its own database, sending to its own mock gateways.
 final class Deployment: Sendable {
     let workspace: Workspace
     let mock: Mock
+    let database: TestDatabase
     private let command: [String]
     private let server = Locked<(process: ChildProcess, port: Int)?>(nil)
 
@@ -33,7 +35,7 @@ final class Deployment: Sendable {
 
     private init(command: [String]) async throws {
         (self.command, workspace) = (command, try await Workspace())
-        mock = try await Mock(in: workspace)
+        (mock, database) = (try await Mock(in: workspace), try TestDatabase(orFolder: "\(workspace.folder)/data"))
     }
 
     var process: ChildProcess? { server.current?.process }
@@ -51,7 +53,7 @@ final class Deployment: Sendable {
         let gateways: JSONObject = ["ios": mock.apns(), "android": mock.fcm(), "retryBaseMs": 20]
         let standard: JSONObject = [
             "appId": "app", "masterKey": "the-master-key", "readOnlyMasterKey": "the-read-only-key", "port": 0,
-            "database": "data", "push": .object(gateways.merging(push)),
+            "database": .string(database.setting), "push": .object(gateways.merging(push)),
         ]
         try workspace.write(JSON.object(standard.merging(settings)).text, to: "settings.json")
     }

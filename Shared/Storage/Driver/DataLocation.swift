@@ -1,0 +1,72 @@
+import ParseModel
+import Platform
+
+/// Where one app's data is kept.
+package enum DataLocation: Sendable, CustomStringConvertible {
+    /// SQLite files, for one host.
+    case folder(String)
+    case postgres(url: String)
+
+    /// Without the URL's user, password and parameters, so that it can be logged.
+    package var description: String {
+        switch self {
+        case .folder(let path): path
+        case .postgres(let url):
+            "PostgreSQL at "
+                + (url.splitBytes(at: "@").last?.replacing(/^\w+:\/\//, with: "").splitBytes(at: "?")[0] ?? "")
+        }
+    }
+
+    package var folder: String? { if case .folder(let path) = self { path } else { nil } }
+
+    /// Whether Belfry has been started on it. Asking creates nothing.
+    package func holdsData() throws -> Bool {
+        switch self {
+        case .folder(let path):
+            return Files.exists("\(path)/\(Layout.push.fileName)")
+        case .postgres:
+            return try connecting(to: .push) {
+                try $0.integer("SELECT 1 WHERE to_regclass('migration') IS NOT NULL") != nil
+            }
+        }
+    }
+
+    /// Creates the service's part, or brings it up to date, if need be.
+    func open(_ layout: Layout) async throws -> any Database {
+        switch self {
+        case .folder(let path): try await SQLiteDatabase.open(layout, in: path)
+        case .postgres(let url): try await PostgresDatabase.open(layout, at: url)
+        }
+    }
+
+    /// Runs `body` on a connection of its own, in no transaction. It blocks, so it is for commands and not for servers.
+    func connecting<Value>(to layout: Layout, _ body: (any Connection) throws -> Value) throws -> Value {
+        do {
+            switch self {
+            case .folder(let path):
+                return try body(try SQLiteConnection(path: "\(path)/\(layout.fileName)", settings: []))
+            case .postgres(let url): return try body(try PostgresConnection(url: url, schema: layout.schema))
+            }
+        } catch let error as PostgresError {
+            throw error.asStorageError
+        }
+    }
+}
+
+/// One service's part of the data: a file in SQLite, and a schema in PostgreSQL.
+struct Layout: Sendable {
+    static let push = Layout(name: "push", migrations: Migration.push, readers: 4, freeWriters: 8)
+    static let config = Layout(name: "config", migrations: Migration.config, readers: 1, freeWriters: 0)
+    static let analytics = Layout(name: "analytics", migrations: Migration.analytics, readers: 2, freeWriters: 0)
+    static let all = [push, config, analytics]
+
+    let name: SQL
+    let migrations: [Migration]
+    /// How many reads run at once.
+    let readers: Int
+    /// How many writes that need not take turns run at once in PostgreSQL. With none, all take turns.
+    let freeWriters: Int
+
+    var fileName: String { "\(name.text).sqlite" }
+    var schema: SQL { "belfry_\(name)" }
+}

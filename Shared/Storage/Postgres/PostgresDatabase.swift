@@ -1,0 +1,159 @@
+import Platform
+
+/// One service's schema in PostgreSQL, which any number of processes share.
+///
+/// Every write is serializable, so the stores can read, decide and write as if they were alone. Locks serve only to
+/// spare writes their retries. They are locks on empty tables, because taking one of those, unlike a row's or an
+/// advisory lock, does not yet fix the transaction's snapshot.
+final class PostgresDatabase: Database {
+    private enum Manner {
+        /// Beside all others.
+        case free
+        /// After the others that take turns.
+        case inTurn
+        /// With no other write under way, so that it cannot meet a conflict.
+        case alone
+
+        var locks: [SQL] {
+            switch self {
+            case .free: ["LOCK write_gate IN ROW SHARE MODE"]
+            case .inTurn: ["LOCK write_turn IN EXCLUSIVE MODE"] + Manner.free.locks
+            case .alone: ["LOCK write_gate IN EXCLUSIVE MODE"]
+            }
+        }
+    }
+
+    private static let queueCapacity = 20_000
+    private static let triesBeforeGoingAlone = 3
+    /// How many writes that wait for their turn share one, and so one wait for the disk.
+    private static let groupSize = 32
+
+    private let pool: PostgresPool
+    private let reads = JobQueue<Job>(capacity: queueCapacity)
+    private let writes = JobQueue<Job>(capacity: queueCapacity)
+    private let turns = JobQueue<Job>(capacity: queueCapacity)
+    private let hasFreeWriters: Bool
+    private let threads: [BlockingThread]
+
+    /// Creates the schema, or brings it up to date, if need be.
+    static func open(_ layout: Layout, at url: String) async throws -> PostgresDatabase {
+        let database = try PostgresDatabase(url: url, layout: layout)
+        do {
+            try await database.createSchema(layout.schema)
+            try await database.migrate(layout.migrations)
+        } catch {
+            await database.close()
+            throw error
+        }
+        return database
+    }
+
+    private init(url: String, layout: Layout) throws {
+        (pool, hasFreeWriters) = (PostgresPool(url: url, schema: layout.schema), layout.freeWriters > 0)
+        func start(_ count: Int, for queue: JobQueue<Job>, _ serve: @escaping @Sendable (Job) -> Void) throws
+            -> [BlockingThread]
+        {
+            try (0..<count).map { _ in try BlockingThread { while let job = queue.take() { serve(job) } } }
+        }
+        threads =
+            try start(layout.readers, for: reads) { [pool] in Self.read($0, in: pool) }
+            + start(layout.freeWriters, for: writes) { [pool] in Self.write([$0], .free, in: pool) }
+            + start(1, for: turns) { [pool, turns] first in
+                let waiting = sequence(state: turns) { $0.takeIfWaiting() }.prefix(Self.groupSize - 1)
+                Self.write([first] + waiting, .inTurn, in: pool)
+            }
+    }
+
+    func read<Value: Sendable>(_ body: @escaping @Sendable (any Connection) throws -> Value) async throws -> Value {
+        try await Job.run(body, in: reads)
+    }
+
+    func write<Value: Sendable>(_ body: @escaping @Sendable (any Connection) throws -> Value) async throws -> Value {
+        try await Job.run(body, in: hasFreeWriters ? writes : turns)
+    }
+
+    func writeInTurn<Value: Sendable>(_ body: @escaping @Sendable (any Connection) throws -> Value) async throws
+        -> Value
+    {
+        try await Job.run(body, in: turns)
+    }
+
+    func close() async {
+        for queue in [reads, writes, turns] { queue.close() }
+        for thread in threads { await thread.join() }
+        pool.close()
+    }
+
+    /// `IF NOT EXISTS` alone does not hold when replicas start together.
+    private func createSchema(_ schema: SQL) async throws {
+        try await read { connection in
+            let statements: [SQL] = [
+                "COMMIT", "BEGIN", "SELECT pg_advisory_xact_lock(hashtext('belfry'))",
+                "CREATE SCHEMA IF NOT EXISTS \(schema)",
+                "CREATE TABLE IF NOT EXISTS write_gate ()", "CREATE TABLE IF NOT EXISTS write_turn ()",
+            ]
+            for statement in statements { try connection.execute(statement) }
+        }
+    }
+
+    private static func read(_ job: Job, in pool: PostgresPool) {
+        do {
+            let answer = try pool.withConnection { connection in
+                try connection.execute("BEGIN ISOLATION LEVEL REPEATABLE READ READ ONLY")
+                let answer = try job.work(connection)
+                _ = try connection.changes("COMMIT")
+                return answer
+            }
+            answer()
+        } catch {
+            job.fail((error as? PostgresError)?.asStorageError ?? error)
+        }
+    }
+
+    private static func write(_ jobs: [Job], _ manner: Manner, in pool: PostgresPool, tries: Int = 1) {
+        do {
+            for answer in try pool.withConnection({ try commit(jobs, manner, on: $0) }) { answer() }
+        } catch let error as PostgresError where error.isConflict && manner != .alone {
+            write(jobs, tries < triesBeforeGoingAlone ? manner : .alone, in: pool, tries: tries + 1)
+        } catch let error as PostgresError where jobs.count > 1 && error.asStorageError.kind == .failed {
+            // A statement's failure shows only later, so there is no telling whose it was.
+            for job in jobs { write([job], manner, in: pool) }
+        } catch {
+            for job in jobs { job.fail((error as? PostgresError)?.asStorageError ?? error) }
+        }
+    }
+
+    private static func commit(_ jobs: [Job], _ manner: Manner, on connection: PostgresConnection) throws -> [Job
+        .Answer]
+    {
+        // A process that freezes must not keep its locks for longer than its leases.
+        let opening: [SQL] = [
+            "BEGIN ISOLATION LEVEL SERIALIZABLE", "SET LOCAL idle_in_transaction_session_timeout = '5s'",
+        ]
+        for statement in opening + manner.locks { try connection.execute(statement) }
+        let answers = try jobs.map {
+            jobs.count == 1 ? try $0.work(connection) : try runInSavepoint($0, on: connection)
+        }
+        do {
+            _ = try connection.changes("COMMIT")
+        } catch let error as PostgresError where error.endsConnection {
+            // Not the error itself, on which the pool would run it all again.
+            throw StorageError(.unavailable, "PostgreSQL: \(error.message), while a write was being committed.")
+        }
+        return answers
+    }
+
+    /// Throws only if the whole group is lost.
+    private static func runInSavepoint(_ job: Job, on connection: PostgresConnection) throws -> Job.Answer {
+        try connection.execute("SAVEPOINT job")
+        let answer: Job.Answer
+        do {
+            answer = try job.work(connection)
+        } catch {
+            try connection.execute("ROLLBACK TO job")
+            answer = { job.fail(error) }
+        }
+        try connection.execute("RELEASE job")
+        return answer
+    }
+}

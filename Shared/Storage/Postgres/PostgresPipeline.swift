@@ -1,0 +1,136 @@
+import CPostgres
+import Glibc
+import ParseModel
+
+/// A failure that PostgreSQL, or the way to it, has reported.
+struct PostgresError: Error {
+    /// The SQLSTATE; nil if the connection has failed.
+    let state: String?
+    /// Without the server's detail, which can quote a row.
+    let message: String
+
+    /// Another transaction was in the way: a serialization failure, a deadlock or a duplicate key.
+    var isConflict: Bool { ["40001", "40P01", "23505"].contains(state) }
+
+    /// The server is gone, stopping, has ended this session, or has become a standby.
+    var endsConnection: Bool {
+        state.map { state in ["08", "57P", "25P03", "25006"].contains(where: state.hasPrefix) } ?? true
+    }
+
+    var asStorageError: StorageError {
+        let isPassing = endsConnection || ["40", "53", "55P03", "57", "58"].contains { state?.hasPrefix($0) == true }
+        return StorageError(isPassing ? .unavailable : .failed, "PostgreSQL: \(message).")
+    }
+}
+
+/// One libpq connection in pipeline mode: statements are sent without waiting, and their results collected together.
+final class PostgresPipeline {
+    private enum Expected {
+        case preparation(text: String)
+        case result
+    }
+
+    /// A URL's own parameters beat these. The last four notice a server that has vanished within about ten seconds.
+    private static let defaults: KeyValuePairs = [
+        "application_name": "belfry", "connect_timeout": "5", "keepalives_idle": "5", "keepalives_interval": "2",
+        "keepalives_count": "3", "tcp_user_timeout": "10000",
+    ]
+    private static let (byteaType, bigintType): (Oid, Oid) = (17, 20)
+
+    private let handle: OpaquePointer
+    /// The names of the prepared statements, by their text.
+    private var statements: [String: String] = [:]
+    private var lastNumber = 0
+    private var expected: [Expected] = []
+
+    var backlog: Int { expected.count }
+
+    init(url: String) throws(PostgresError) {
+        // libpq's own complaint would repeat the URL, password and all.
+        guard let options = PQconninfoParse(url, nil) else {
+            throw PostgresError(state: "22023", message: "the URL is not valid")
+        }
+        PQconninfoFree(options)
+        let settings = Array(Self.defaults) + [("dbname", url)]
+        let (keys, values) = (settings.map { strdup($0.key) }, settings.map { strdup($0.value) })
+        defer { for text in keys + values { free(text) } }
+        let opened = PQconnectdbParams(
+            keys.map { UnsafePointer($0) } + [nil], values.map { UnsafePointer($0) } + [nil], 1)
+        guard let opened, PQstatus(opened) == CONNECTION_OK, PQenterPipelineMode(opened) == 1 else {
+            defer { PQfinish(opened) }
+            throw Self.connectionError(of: opened)
+        }
+        handle = opened
+        PQsetNoticeProcessor(handle, { _, _ in }, nil)  // They would go to standard error, past the log.
+    }
+
+    deinit { PQfinish(handle) }
+
+    func send(_ sql: SQL) throws(PostgresError) {
+        let name = if let known = statements[sql.text] { known } else { try prepare(sql) }
+        var (buffer, lengths): ([UInt8], [Int32]) = ([0], [])  // With a first byte, an empty value has an address too.
+        for value in sql.values {
+            let start = buffer.count
+            switch value {
+            case .null: break
+            case .integer(let integer): withUnsafeBytes(of: integer.bigEndian) { buffer += $0 }
+            case .bytes(let bytes): buffer += bytes
+            }
+            lengths.append(Int32(clamping: buffer.count - start))
+        }
+        let isSent = buffer.withUnsafeBytes { buffer in
+            var next = buffer.baseAddress?.assumingMemoryBound(to: CChar.self).successor()
+            let addresses = zip(sql.values, lengths).map { value, length -> UnsafePointer<CChar>? in
+                defer { next = next?.advanced(by: Int(length)) }
+                return if case .null = value { nil } else { next }
+            }
+            return PQsendQueryPrepared(
+                handle, name, Int32(lengths.count), addresses, lengths, lengths.map { _ in 1 }, 1) == 1
+        }
+        guard isSent else { throw Self.connectionError(of: handle) }
+        expected.append(.result)
+    }
+
+    /// Waits for all that has been sent, and returns the last result. After one statement fails, the rest are skipped.
+    @discardableResult
+    func settle() throws(PostgresError) -> PostgresResult? {
+        let awaited = exchange(&expected, with: [])
+        guard PQpipelineSync(handle) == 1 else { throw Self.connectionError(of: handle) }
+        var (last, failure): (PostgresResult?, PostgresError?)
+        for item in awaited {
+            guard let result = PostgresResult(PQgetResult(handle)) else { throw Self.connectionError(of: handle) }
+            if case .preparation(let text) = item, !result.isSuccess { statements[text] = nil }
+            if let error = result.error, error.endsConnection { throw error }
+            (last, failure) = (result, failure ?? result.error)
+            PQclear(PQgetResult(handle))  // Each statement's results end with a null.
+        }
+        guard PostgresResult(PQgetResult(handle))?.isSync == true else { throw Self.connectionError(of: handle) }
+        if let failure { throw failure }
+        return last
+    }
+
+    /// The cache stays small because every text comes from literals in this module.
+    private func prepare(_ sql: SQL) throws(PostgresError) -> String {
+        let types = sql.values.map { value -> Oid in
+            switch value {
+            case .null: 0  // The server goes by the column.
+            case .integer: Self.bigintType
+            case .bytes: Self.byteaType
+            }
+        }
+        let pieces = sql.text.splitBytes(at: "?")
+        let numbered = pieces.enumerated().map { $0 == 0 ? $1 : "$\($0)\($1)" }.joined()
+        lastNumber += 1
+        let name = "s\(lastNumber)"
+        guard PQsendPrepare(handle, name, numbered, Int32(types.count), types) == 1 else {
+            throw Self.connectionError(of: handle)
+        }
+        statements[sql.text] = name
+        expected.append(.preparation(text: sql.text))
+        return name
+    }
+
+    private static func connectionError(of handle: OpaquePointer?) -> PostgresError {
+        PostgresError(state: nil, message: String(cString: PQerrorMessage(handle)).splitBytes(at: "\n")[0])
+    }
+}

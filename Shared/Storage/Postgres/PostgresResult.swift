@@ -1,0 +1,60 @@
+import CPostgres
+import ParseModel
+
+/// The answer to one statement, with its values in binary form. As a `Row` it stands for one row after another.
+final class PostgresResult: Row {
+    private static let integerTypes: [Oid] = [20, 21, 23]
+
+    private let handle: OpaquePointer
+    private var row: Int32 = 0
+
+    init?(_ handle: OpaquePointer?) {
+        guard let handle else { return nil }
+        self.handle = handle
+    }
+
+    deinit { PQclear(handle) }
+
+    var isSuccess: Bool { PQresultStatus(handle) == PGRES_COMMAND_OK || PQresultStatus(handle) == PGRES_TUPLES_OK }
+    var isSync: Bool { PQresultStatus(handle) == PGRES_PIPELINE_SYNC }
+    var changedRows: Int { Int(String(cString: PQcmdTuples(handle))) ?? 0 }
+
+    var error: PostgresError? {
+        guard PQresultStatus(handle) == PGRES_FATAL_ERROR else { return nil }
+        func field(_ code: Unicode.Scalar) -> String? {
+            PQresultErrorField(handle, Int32(code.value)).map { String(cString: $0) }
+        }
+        let message = field("M") ?? String(cString: PQresultErrorMessage(handle))
+        return PostgresError(state: field("C"), message: message.splitBytes(at: "\n")[0])
+    }
+
+    func map<Value>(_ decode: (any Row) throws -> Value) rethrows -> [Value] {
+        try (0..<PQntuples(handle)).map { number in
+            row = number
+            return try decode(self)
+        }
+    }
+
+    var values: [SQLValue] {
+        (0..<Int(PQnfields(handle))).map {
+            isNull($0)
+                ? .null
+                : Self.integerTypes.contains(PQftype(handle, Int32($0))) ? .integer(int64($0)) : .bytes(bytes($0))
+        }
+    }
+
+    func isNull(_ column: Int) -> Bool { PQgetisnull(handle, row, Int32(column)) == 1 }
+    func bytes(_ column: Int) -> [UInt8] { Array(buffer(column)) }
+    func text(_ column: Int) -> String { String(decoding: buffer(column), as: UTF8.self) }
+
+    /// Of any width, with the most significant byte first.
+    func int64(_ column: Int) -> Int64 {
+        let bytes = buffer(column)
+        return bytes.reduce(bytes.first ?? 0 < 0x80 ? 0 : -1) { $0 << 8 | Int64($1) }
+    }
+
+    private func buffer(_ column: Int) -> UnsafeRawBufferPointer {
+        UnsafeRawBufferPointer(
+            start: PQgetvalue(handle, row, Int32(column)), count: Int(PQgetlength(handle, row, Int32(column))))
+    }
+}

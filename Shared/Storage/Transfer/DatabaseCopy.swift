@@ -1,0 +1,80 @@
+/// `belfry copy`: every row of every table, with its keys, into a database that holds nothing yet.
+package struct DatabaseCopy: Sendable {
+    private let source: DataLocation
+    private let target: DataLocation
+
+    package init(of source: DataLocation, to target: DataLocation) { (self.source, self.target) = (source, target) }
+
+    /// Returns the number of rows. It blocks its thread, which is no harm in a command that does nothing else.
+    ///
+    /// - Parameter progress: Gets a table's name, and the share of all rows that is done.
+    package func run(progress: (String, Double) -> Void) async throws -> Int {
+        // Opening them gives both the same tables.
+        try await Stores.using(source) { _ in }
+        try await Stores(target).close()
+        return try withParts(Layout.all[...], opened: []) { parts in
+            let tables = try parts.flatMap { part in
+                try part.tables().map { (part: part, name: $0, rows: try part.count($0)) }
+            }
+            let total = tables.map(\.rows).reduce(0, +)
+            var done = 0
+            for (part, name, _) in tables {
+                try part.copy(name) {
+                    done += 1
+                    if done % 1000 == 0 { progress(name.text, Double(done) / Double(total)) }
+                }
+            }
+            // Only now, so that a failure in any part leaves the target empty.
+            for part in parts { _ = try part.target.changes("COMMIT") }
+            return total
+        }
+    }
+
+    /// - Parameter target: In a transaction, and empty.
+    static func copyAll(from source: any Connection, to target: any Connection) throws {
+        try source.beginSnapshot()
+        let part = Part(source: source, target: target)
+        for table in try part.tables() { try part.copy(table) {} }
+    }
+
+    private func withParts<Value>(_ layouts: ArraySlice<Layout>, opened: [Part], _ body: ([Part]) throws -> Value)
+        throws -> Value
+    {
+        guard let layout = layouts.first else { return try body(opened) }
+        return try source.connecting(to: layout) { reading in
+            try target.connecting(to: layout) { writing in
+                try reading.beginSnapshot()
+                try writing.beginAlone()
+                let part = Part(source: reading, target: writing)
+                return try withParts(layouts.dropFirst(), opened: opened + [part], body)
+            }
+        }
+    }
+}
+
+/// One service's data on both sides, each in one transaction.
+private struct Part {
+    let source: any Connection
+    let target: any Connection
+
+    func tables() throws -> [SQL] {
+        let names = try target.tableNames().filter { $0 != "migration" }.map(SQL.init(identifier:))
+        if let used = try names.first(where: { try target.integer("SELECT 1 FROM \($0) LIMIT 1") != nil }) {
+            throw StorageError(.failed, "The target is not empty (it has rows in \(used.text)), and is left as it is.")
+        }
+        return names
+    }
+
+    func count(_ table: SQL) throws -> Int { Int(try source.integer("SELECT count(*) FROM \(table)") ?? 0) }
+
+    func copy(_ table: SQL, afterEachRow: () -> Void) throws {
+        // The config's versions can only be appended.
+        let order: SQL = table.text == "config_version" ? "ORDER BY id" : ""
+        try source.forEachRow(of: "SELECT * FROM \(table) \(order)") { values in
+            try target.execute("INSERT INTO \(table) VALUES \(row: values)")
+            afterEachRow()
+        }
+        // A key that has been used is never used again, even if its row has gone.
+        if let key = try source.lastKey(of: table) { try target.setLastKey(key, of: table) }
+    }
+}
