@@ -2,12 +2,11 @@
 
 import itertools
 import time
-from dataclasses import replace
 from functools import partial
 from pathlib import Path
 
 from campaign import deployment, send_broadcast
-from figures import Figure, at_most, plain, progress, under
+from figures import Figure, at_most, labelled, plain, progress, under
 from gateway import DEAD_TOKEN
 from installations import OTHER_CHANNEL, PATH, Device, seed
 from pacing import meanwhile
@@ -33,10 +32,6 @@ def run(folder: Path, devices: int | None) -> list[Figure]:
         *labelled("badge Increment", with_badges(folder, devices)),
         *labelled("dead tokens", with_dead_tokens_and_saves(folder / "dead-tokens", devices)),
     ]
-
-
-def labelled(label: str, figures: list[Figure]) -> list[Figure]:
-    return [replace(figure, name=f"{label}: {figure.name}") for figure in figures]
 
 
 def beside_aioapns(folder: Path, devices: int) -> list[Figure]:

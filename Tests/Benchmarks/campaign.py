@@ -61,9 +61,12 @@ class Campaign:
 
 
 @contextmanager
-def deployment(folder: Path, latency_ms: int = 0) -> Iterator[tuple[Server, Gateway]]:
-    """A new server on the data in `folder`, sending to a new gateway."""
-    with start_gateway(folder, latency_ms) as gateway, start_server(folder, push=gateway.push_settings) as server:
+def deployment(folder: Path, latency_ms: int = 0, database: str = "data") -> Iterator[tuple[Server, Gateway]]:
+    """A new server on the data in `folder` or at a URL, sending to a new gateway."""
+    with (
+        start_gateway(folder, latency_ms) as gateway,
+        start_server(folder, push=gateway.push_settings, database=database) as server,
+    ):
         yield server, gateway
 
 

@@ -45,8 +45,12 @@ QUERIES = 21
 ZONES = ("UTC", "America/New_York")
 
 
+def sdk_load(folder: Path) -> Load:
+    return Load(f"{MOUNT}/events/ScreenViewed", SDK_HEADERS, EACH_DEVICE, folder, CONNECTIONS)
+
+
 def run_ingest(folder: Path, _devices: int | None) -> list[Figure]:
-    load = Load(f"{MOUNT}/events/ScreenViewed", SDK_HEADERS, EACH_DEVICE, folder, CONNECTIONS)
+    load = sdk_load(folder)
     with start_server(folder / "belfry") as belfry:
         with start_nginx(folder / "nginx", belfry.call("POST", "/events/AppOpened")) as nginx_port:
             progress("Posting events to nginx and to Belfry, in turns.")

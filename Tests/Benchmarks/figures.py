@@ -2,7 +2,7 @@
 
 import math
 import sys
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 
 @dataclass(frozen=True)
@@ -31,6 +31,10 @@ def under(name: str, value: float, limit: float, unit: str) -> Figure:
 
 def equal(name: str, value: str, expected: str) -> Figure:
     return Figure(name, value, expected, value == expected)
+
+
+def labelled(label: str, figures: list[Figure]) -> list[Figure]:
+    return [replace(figure, name=f"{label}: {figure.name}") for figure in figures]
 
 
 def quantity(value: float, unit: str) -> str:

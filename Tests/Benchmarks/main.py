@@ -12,6 +12,7 @@ import config_read
 import events
 import imports
 import match_night
+import postgres
 from figures import Figure, table
 from processes import BUILD_FOLDER
 
@@ -23,6 +24,7 @@ BENCHMARKS: dict[str, Callable[[Path, int | None], list[Figure]]] = {
     "events": events.run_ingest,
     "reports": events.run_reports,
     "import": imports.run,
+    "postgres": postgres.run,
 }
 FEWEST_DEVICES = 1000
 

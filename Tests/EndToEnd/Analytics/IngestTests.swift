@@ -1,3 +1,4 @@
+import Glibc
 import ParseModel
 import Testing
 
@@ -125,13 +126,10 @@ struct IngestTests {
 
     @Test func requestsAreCountedFromEveryService() async throws {
         try await Deployment.run(command: ["belfry-analytics"]) { belfry in
-            var services: [ChildProcess] = []
-            func client(of executable: String) async throws -> Client {
-                let process = try belfry.workspace.start([executable, "--config", "settings.json"])
-                services.append(process)
-                return Client(port: try await process.listeningPort(), prefix: "/parse", headers: belfry.client.headers)
-            }
-            let (push, config) = (try await client(of: "belfry-push"), try await client(of: "belfry-config"))
+            let services = [
+                try await Replica("belfry-push", of: belfry), try await Replica("belfry-config", of: belfry),
+            ]
+            let (push, config) = (services[0].master, services[1].master)
             let iphone = ["X-Parse-Client-Version": "i6.1.1"]
             for _ in 0..<3 { _ = try await config.with(iphone).get("/config") }
             let id = try await push.with(iphone).post("/classes/_Installation", device(1))["objectId"]?.string ?? ""
@@ -139,8 +137,8 @@ struct IngestTests {
             try await push.with(["User-Agent": "Parse Android SDK API Level 34"]).post(
                 "/batch", ["requests": [item, item]])
             // What is counted but not yet stored is stored at a stop.
-            for service in services { service.send(signal: 15) }
-            for service in services { try await service.waitForExit() }
+            for service in services { service.process.send(signal: SIGTERM) }
+            for service in services { try await service.process.waitForExit() }
 
             #expect(
                 try await belfry.totals("$request", ["by": "$deviceType"]).filter { $0.key != "" } == [

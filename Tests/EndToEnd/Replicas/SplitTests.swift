@@ -1,0 +1,96 @@
+import Glibc
+import ParseModel
+import Testing
+
+/// The front door before the three separate executables.
+struct SplitTests {
+    private func withSplit(settings: JSONObject = [:], _ test: (Deployment, [String: Replica]) async throws -> Void)
+        async throws
+    {
+        try await Deployment.run(settings: settings) { belfry in
+            var services: [String: Replica] = [:]
+            for name in ["push", "config", "analytics"] {
+                services[name] = try await Replica("belfry-\(name)", of: belfry)
+            }
+            let urls = JSONObject(services.map { ("\($0)Url", "http://127.0.0.1:\($1.port)") })
+            // Without credentials of its own, the front door could send nothing itself.
+            try belfry.configure(settings: settings.merging(urls).merging(["push": [:]]))
+            try await belfry.restart()
+            try await test(belfry, services)
+            withExtendedLifetime(services) {}
+        }
+    }
+
+    @Test func theConformanceSuitePasses() async throws {
+        try await withSplit { belfry, _ in try await belfry.expectConformance() }
+    }
+
+    @Test func theServicesWorkTogether() async throws {
+        try await withSplit { belfry, _ in
+            try await belfry.install(device(1))
+            let stream = try HeldConnection(port: belfry.port)
+            stream.send("GET /parse/config/stream HTTP/1.1\r\nHost: test\r\nX-Parse-Application-Id: app\r\n\r\n")
+            try await stream.receive(#"{"version":0}"#)
+            try await belfry.master.put(
+                "/config", ["params": ["a": 1], "rules": ["a": [["where": ["channels": "news"], "value": 2]]]])
+            try await stream.receive(#"{"version":1}"#)
+            let phone = belfry.client.with(["X-Parse-Installation-Id": "device-1"])
+            #expect(try await phone.get("/config")["params"] == ["a": 2])
+
+            let pushId = try await belfry.push(["data": ["alert": "Ferry leaves at 9"]])
+            try await belfry.finish(pushId)
+            try await phone.post("/events/AppOpened", ["push_hash": "888f9dc2a271fbb1a853b6911b86d76c"])
+            try await waitUntil("the open to be counted") {
+                try await belfry.totals("$pushOpened", ["by": "push"]) == [pushId: 1]
+            }
+            #expect(try await belfry.status(pushId)["numOpened"] == 1)
+            expect(
+                try await belfry.master.post("/privacy/erase", ["installationIds": ["device-1"]]).json,
+                has: ["installations": 1, "events": 1])
+        }
+    }
+
+    @Test func aBatchRunsInOrderAcrossThemAndOnce() async throws {
+        try await withSplit { belfry, services in
+            let path = "/parse/installations/\(try await belfry.install(device(1)))"
+            let raise: JSON = [
+                "method": "PUT", "path": .string(path), "body": ["badge": ["__op": "Increment", "amount": 1]],
+            ]
+            let items: JSON = [
+                raise, ["method": "PUT", "path": "/parse/config", "body": ["params": ["a": 1]]], raise,
+                ["method": "GET", "path": "/parse/hooks/functions"], ["method": "GET", "path": "/parse/config"],
+            ]
+            let once = belfry.master.with(["X-Parse-Request-Id": "once"])
+            let results = try await once.post("/batch", ["requests": items]).json.array?.map { $0["success"] }
+            #expect(
+                results?.map { $0?["badge"] ?? $0?["result"] ?? $0?["params"] ?? $0 } == [1, true, 2, [], ["a": 1]])
+            #expect(try await once.post("/batch", ["requests": items]).code == 159)
+            #expect(try await belfry.master.post("/batch", ["requests": items, "transaction": true]).code == 107)
+
+            services["config"]?.process.send(signal: SIGSTOP)
+            #expect(
+                try await belfry.master.post("/batch", ["requests": [raise, raise], "transaction": true]).json.array?
+                    .count == 2)
+            #expect(try await belfry.client.post("/events/AppOpened").status == 200)
+            #expect(try await belfry.deliver()["sent"] == 1)
+        }
+    }
+
+    @Test func everyServiceSeesTheCallersOwnAddress() async throws {
+        try await withSplit(settings: ["trustProxy": ["127.0.0.1"], "masterKeyIps": ["10.0.0.0/8"]]) {
+            belfry, services in
+            for (service, path) in [
+                ("push", "/push"), ("config", "/config/versions"), ("analytics", "/analytics/events"),
+            ] {
+                let forwarded = ["10.1.2.3", "10.1.2.3, 203.0.113.9"].map {
+                    belfry.master.with(["X-Forwarded-For": $0])
+                }
+                var statuses: [Int] = []
+                for client in forwarded + [belfry.master, try #require(services[service]).master] {
+                    statuses.append(try await client.get(path).status)
+                }
+                #expect(statuses == [200, 403, 403, 403])
+            }
+        }
+    }
+}
