@@ -45,7 +45,7 @@ import Testing
         let rest = try text(of: sample("installations-rest.json"))
         try await Site.run { site in
             let sheet = try site.file(saving.bytes(of: try text(of: sample("installations-sheet.csv"))), named: "a")
-            #expect(try await site.load([sheet, try site.file(saving.bytes(of: rest))]).summary.isComplete)
+            #expect(try await site.load([sheet, try site.file(saving.bytes(of: rest))]).summary.firstFault == nil)
             #expect(try await site.rows() == Self.sheetRows + (try JSON(parsing: rest)["results"]?.array ?? []))
         }
     }
@@ -59,7 +59,7 @@ import Testing
         try await Site.run { site in
             let (summary, notices) = try await site.load(
                 text: "Devices\nSorted by\(separator)objectId\n\n\(body)\(separator)\n")
-            #expect(summary.isComplete && notices.contains("line 4: warning: This is the header"), "\(notices)")
+            #expect(summary.firstFault == nil && notices.contains("line 4: warning: This is the header"), "\(notices)")
             #expect(try await site.rows() == Self.sheetRows)
         }
     }
@@ -126,7 +126,7 @@ import Testing
     @Test func aFileThatIsCutShortGivesItsRowsAndFails() async throws {
         try await Site.run { site in
             let (summary, notices) = try await site.load(text: "[\(row("a")),\(row("b")),")
-            #expect(!summary.isComplete && summary.counts.new == 2 && notices.contains("may be cut short"))
+            #expect(summary.firstFault != nil && summary.counts.new == 2 && notices.contains("may be cut short"))
         }
     }
 

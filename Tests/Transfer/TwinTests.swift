@@ -1,5 +1,6 @@
 import ParseModel
 import Platform
+import Storage
 import TestSupport
 import Testing
 
@@ -41,6 +42,30 @@ import Testing
             let (other, shuffled) = (try site.beside("other"), rows.shuffled(using: &random))
             for half in [shuffled[..<60], shuffled[60...]] { try await other.load(text: lines(Array(half))) }
             #expect(Set(try await other.rows()) == Set(expected))
+        }
+    }
+
+    @Test func aFirstImportLeavesTheSameIndexesAsALaterOne() async throws {
+        try await Site.run { site in
+            let later = try site.beside("later")
+            try await later.load(text: "[]")
+            let rows = lines(
+                (0..<900).map {
+                    row("r\($0)", minute: $0, ["deviceToken": "t\($0 % 800)", "channels": ["c\($0 / 300)"]])
+                })
+            for site in [site, later] {
+                try await site.load(text: rows)
+                let channels = try await Stores.using(site.database) {
+                    try await $0.push.read { try $0.installations.channels(limit: 9) }
+                }
+                #expect(channels.map(\.subscribers) == [200, 300, 300])
+                let twin = ParseObject(createdAt: .now, fields: ["deviceToken": "t1"])
+                await #expect(throws: StorageError.self) {
+                    try await Stores.using(site.database) {
+                        try await $0.push.write { try $0.installations.insert(twin) }
+                    }
+                }
+            }
         }
     }
 

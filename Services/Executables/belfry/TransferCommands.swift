@@ -26,7 +26,7 @@ extension Command {
         request.rejectsFolder = try arguments["rejects"]?.path() ?? "."
         let summary = try await request.run(reporter: ProgressBar())
         Terminal.output(summary.description)
-        guard summary.isComplete else { throw Failure("Not everything could be imported. The causes are above.") }
+        if let fault = summary.firstFault { throw Failure("Not everything could be imported. First: \(fault)") }
     }
 
     static let export = Command(

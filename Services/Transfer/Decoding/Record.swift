@@ -2,7 +2,8 @@ import ParseModel
 
 /// What one row of a file holds.
 enum Record: Sendable {
-    case installation(IncomingInstallation)
+    /// The update has the same fields, for the schema to check.
+    case installation(ParseObject, Update)
     case audience(ParseObject)
     case schema(SchemaImport)
     /// `_SCHEMA` has a row for every class of the app.

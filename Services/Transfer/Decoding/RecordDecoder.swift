@@ -16,8 +16,8 @@ struct RecordDecoder {
         let isMongo = row["_id"] != nil
         switch Record.Kind(row) {
         case .installation:
-            return .installation(
-                try installation(isMongo ? try MongoRow.restForm(of: row, types: types, warn: warn) : row, warn: warn))
+            return try installation(
+                isMongo ? try MongoRow.restForm(of: row, types: types, warn: warn) : row, warn: warn)
         case .audience:
             return .audience(try audience(isMongo ? try MongoRow.restForm(ofAudience: row) : row, warn: warn))
         case .config:
@@ -38,7 +38,7 @@ struct RecordDecoder {
         }
     }
 
-    private func installation(_ row: JSONObject, warn: (String) -> Void) throws(ParseError) -> IncomingInstallation {
+    private func installation(_ row: JSONObject, warn: (String) -> Void) throws(ParseError) -> Record {
         var row = row
         if let relation = row.first(where: { $0.value.typeName == "Relation" }) {
             warn("Belfry has no relations, so \(relation.key.excerpt) and any others are left out.")
@@ -59,7 +59,7 @@ struct RecordDecoder {
                 "No push reaches a device whose deviceType is \(object.text("deviceType")?.excerpt ?? "missing"). The row is kept as it is."
             )
         }
-        return IncomingInstallation(object, update: update)
+        return .installation(object, update)
     }
 
     private func checkLimits(of installation: ParseObject) throws(ParseError) {

@@ -8,6 +8,7 @@ struct BatchWrite {
         let restoresDeleted: Bool
         /// The highest key of an installation before the import.
         let lastKeyBefore: Int64
+        let bulkLoad: BulkLoad?
     }
 
     struct Outcome: Sendable {
@@ -29,7 +30,7 @@ struct BatchWrite {
         var write = BatchWrite(tables: tables, options: options)
         for entry in batch {
             do {
-                try write.store(try entry.record.get(), line: entry.text.line)
+                try write.store(entry)
             } catch let cause as ParseError {
                 write.outcome.rejects.append((entry.text, cause))
                 write.outcome.counts.read += 1
@@ -41,23 +42,32 @@ struct BatchWrite {
 
     private init(tables: PushTables, options: Options) { (self.tables, self.options) = (tables, options) }
 
-    private mutating func store(_ record: Record, line: Int) throws {
-        switch record {
-        case .installation(let row):
-            if installations == nil { installations = try InstallationMerge(tables: tables, options: options) }
-            try installations?.add(row, counts: &outcome.counts)
+    private mutating func store(_ entry: Entry) throws {
+        switch try entry.record.get() {
+        case .installation(let row, let update):
+            try store(row, update, isFirstOfItsDevice: entry.isFirstOfItsDevice)
             outcome.counts.read += 1
         case .audience(let audience):
             try store(audience)
             outcome.counts.read += 1
         case .schema(let schema):
-            let changes = try schema.store(in: tables) { outcome.warnings.append((line, $0)) }
+            let changes = try schema.store(in: tables) { outcome.warnings.append((entry.text.line, $0)) }
             (outcome.schemaChanges, installations) = ((outcome.schemaChanges ?? 0) + changes, nil)
         case .config(let config):
             outcome.configs.append(config)
         case .schemaOfAnotherClass:
             break
         }
+    }
+
+    private mutating func store(_ row: ParseObject, _ update: Update, isFirstOfItsDevice: Bool) throws {
+        var merge = try installations.take() ?? InstallationMerge(tables: tables, options: options)
+        defer { installations = merge }
+        guard let bulkLoad = options.bulkLoad else {
+            return try merge.merge(row, update: update, counts: &outcome.counts)
+        }
+        try merge.admit(update)
+        try isFirstOfItsDevice ? merge.insert(row, counts: &outcome.counts) : bulkLoad.postpone(row, in: tables)
     }
 
     private mutating func store(_ audience: ParseObject) throws {

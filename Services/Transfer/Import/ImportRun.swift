@@ -14,6 +14,8 @@ struct ImportRun {
     private let options: BatchWrite.Options
     private var decoder: RecordDecoder
     private var summary: ImportSummary
+    /// Only in a bulk load.
+    private var seen: SeenIds?
     private var config: (merged: ConfigImport, path: String)?
     /// Of the file that is being read.
     private var rejects: RejectsFile?
@@ -22,13 +24,16 @@ struct ImportRun {
         (self.request, self.files, self.target, self.reporter) = (request, files, target, reporter)
         let lastKey = try await target.push.read { try $0.installations.highestKey() }
         options = BatchWrite.Options(
-            limits: request.limits, restoresDeleted: request.restoresDeleted, lastKeyBefore: lastKey)
+            limits: request.limits, restoresDeleted: request.restoresDeleted, lastKeyBefore: lastKey,
+            bulkLoad: target.bulkLoad)
+        seen = target.bulkLoad == nil ? nil : SeenIds()
         (decoder, summary) = (RecordDecoder(limits: request.limits), ImportSummary(isDryRun: request.isDryRun))
     }
 
     mutating func importAll() async throws -> ImportSummary {
         try await target.push.finishSchemaChange()
         for file in files { try await importRows(of: file) }
+        if let bulkLoad = target.bulkLoad { try await finish(bulkLoad) }
         try await storeConfig()
         reporter.finish(1, summary.counts.headline)
         return summary
@@ -36,17 +41,43 @@ struct ImportRun {
 
     private mutating func importRows(of file: ImportFile) async throws {
         decoder.learn(stored: try await target.push.read { try $0.schemas.load() })
-        var following = file.nextBatch(using: &decoder)
+        var following = nextBatch(of: file)
         while !following.isEmpty {
             let (batch, target, options) = (following, target, options)
             async let outcome = Self.store(batch, in: target, options: options)
-            following = file.nextBatch(using: &decoder)
+            following = nextBatch(of: file)
             try record(try await outcome, of: file)
             reporter.show(shareRead, summary.counts.headline)
         }
         warn(file.takeWarnings(), in: file)
         if let fault = file.fault { fail("\(file.path): \(fault)") }
         if let path = try rejects.take()?.finish() { summary.rejectsFiles.append(path) }
+    }
+
+    private mutating func nextBatch(of file: ImportFile) -> [Entry] {
+        var batch = file.nextBatch(using: &decoder)
+        for index in batch.indices {
+            guard case .success(.installation(let row, _)) = batch[index].record else { continue }
+            batch[index].isFirstOfItsDevice = seen?.admitsAsFirst(row) == true
+        }
+        return batch
+    }
+
+    private mutating func finish(_ bulkLoad: BulkLoad) async throws {
+        seen = nil
+        reporter.finish(1, "\(summary.counts.read) rows read; building the indexes")
+        try await bulkLoad.buildIndexes()
+        var cursor: Int64 = 0
+        while case let rows = try await bulkLoad.postponed(after: cursor, limit: 200), let last = rows.last {
+            let counts = try await target.push.write { [options] tables in
+                var (merge, counts) = (try InstallationMerge(tables: tables, options: options), Counts())
+                for row in rows { try merge.merge(row.object, update: nil, counts: &counts) }
+                return counts
+            }
+            summary.counts.add(counts)
+            reporter.show(1, summary.counts.headline)
+            cursor = last.key
+        }
     }
 
     private static func store(_ batch: [Entry], in target: ImportTarget, options: BatchWrite.Options, attempt: Int = 1)
@@ -72,7 +103,7 @@ struct ImportRun {
         for later in outcome.configs { config = (config?.merged.merging(later) ?? later, file.path) }
         warn(file.takeWarnings() + outcome.warnings, in: file)
         for (row, cause) in outcome.rejects {
-            reporter.notice("\(file.path), line \(row.line): rejected: \(cause)".withoutControlCharacters)
+            fail("\(file.path), line \(row.line): rejected: \(cause)")
             guard !request.isDryRun else { continue }
             rejects = try rejects ?? RejectsFile(for: file, in: request.rejectsFolder)
             try rejects?.add(row)
@@ -104,7 +135,7 @@ struct ImportRun {
 
     private mutating func fail(_ text: String) {
         reporter.notice(text.withoutControlCharacters)
-        summary.faults += 1
+        summary.firstFault = summary.firstFault ?? text.withoutControlCharacters
     }
 
     /// The size of a pipe is not known, so it does not count.

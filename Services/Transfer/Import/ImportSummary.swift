@@ -26,10 +26,8 @@ package struct ImportSummary: CustomStringConvertible {
     var schemaChanges: Int?
     var config: ConfigImport.Outcome?
     var rejectsFiles: [String] = []
-    /// Failures that concern more than a row.
-    var faults = 0
-
-    package var isComplete: Bool { counts.rejected == 0 && faults == 0 }
+    /// Nil if everything was imported.
+    package internal(set) var firstFault: String?
 
     package var description: String {
         // A stored row that the server made during the import is taken off `new` if it is merged away.

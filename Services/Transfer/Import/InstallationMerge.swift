@@ -18,56 +18,60 @@ struct InstallationMerge {
         try marks.set(.hasBeenImported)
     }
 
-    /// A `ParseError` is thrown before anything is changed.
-    mutating func add(_ row: IncomingInstallation, counts: inout Counts) throws {
-        let related = try store.find(sharingAnIdWith: row.object)
-        let own = related.first { $0.object.objectId.hasSameBytes(as: row.object.objectId) }
-        if let own, own.object.updatedAt >= row.object.updatedAt {
-            if own.object.updatedAt > row.object.updatedAt, !own.object.hasSameIds(as: row.object) {
-                try discardOlder(twins(of: row, among: related), than: row, counts: &counts)
-                try leaveMarks(of: row.object)
+    /// Checks the row's types, and locks those of its new columns. A `ParseError` leaves all as it was.
+    mutating func admit(_ update: Update) throws {
+        var widened = schema
+        guard try widened.admit(update, limits: options.limits) else { return }
+        try tables.schemas.save(widened)
+        (schema, store) = (widened, try tables.installations.withSchemaAsItIs())
+    }
+
+    /// For a row that is known to have neither a twin nor another version.
+    func insert(_ row: ParseObject, counts: inout Counts) throws {
+        try store.insert(row)
+        counts.new += 1
+    }
+
+    /// - Parameter update: Nil if it has been admitted. It is admitted only if the row is stored, since an outdated
+    ///   row must not bring back a deleted column. A `ParseError` leaves all as it was.
+    mutating func merge(_ row: ParseObject, update: Update?, counts: inout Counts) throws {
+        let related = try store.find(sharingAnIdWith: row)
+        let own = related.first { $0.object.objectId.hasSameBytes(as: row.objectId) }
+        let twins = related.filter { $0.key != own?.key && $0.object.isTwin(of: row) }
+        let rank = Rank(of: row)
+        if let own, own.object.updatedAt >= row.updatedAt {
+            if own.object.updatedAt > row.updatedAt, !own.object.hasSameIds(as: row) {
+                try discard(twins, below: rank, counts: &counts)
+                try leaveMarks(of: row)
             }
             counts.unchanged += 1
-        } else if own == nil, !options.restoresDeleted, try marks.reach(row.rank, [row.deletionMark]) {
+        } else if own == nil, !options.restoresDeleted, try marks.reach(rank, [.deletion(of: row.objectId)]) {
             counts.deleted += 1
-        } else {
-            try contest(row, own: own, twins: twins(of: row, among: related), counts: &counts)
-        }
-    }
-
-    private mutating func contest(
-        _ row: IncomingInstallation, own: StoredObject?, twins: [StoredObject], counts: inout Counts
-    ) throws {
-        var widened = schema
-        let addsColumns = try widened.admit(row.update, limits: options.limits)
-        let loses = try twins.contains { Rank(of: $0.object) > row.rank } || marks.reach(row.rank, row.twinMarks)
-        try discardOlder(twins, than: row, counts: &counts)
-        guard !loses else {
-            try discardOlder(own.map { [$0] } ?? [], than: row, counts: &counts)
-            try leaveMarks(of: row.object)
+        } else if try twins.contains(where: { Rank(of: $0.object) > rank }) || marks.reach(rank, row.twinMarks) {
+            if let update { try check(update) }
+            try discard(twins + [own].compactMap { $0 }, below: rank, counts: &counts)
+            try leaveMarks(of: row)
             counts.merged += 1
-            return
-        }
-        if addsColumns {
-            try tables.schemas.save(widened)
-            (schema, store) = (widened, try tables.installations.withSchemaAsItIs())
-        }
-        if let own {
-            if !own.object.hasSameIds(as: row.object) { try leaveMarks(of: own.object) }
-            try store.update(own, to: row.object, savesToken: true)
-            counts.updated += 1
         } else {
-            try store.insert(row.object)
-            counts.new += 1
+            if let update { try admit(update) }
+            try discard(twins, below: rank, counts: &counts)
+            try own.map { try replace($0, with: row, counts: &counts) } ?? insert(row, counts: &counts)
         }
     }
 
-    private func twins(of row: IncomingInstallation, among related: [StoredObject]) -> [StoredObject] {
-        related.filter { !$0.object.objectId.hasSameBytes(as: row.object.objectId) && $0.object.isTwin(of: row.object) }
+    private func check(_ update: Update) throws {
+        var trial = schema
+        _ = try trial.admit(update, limits: options.limits)
     }
 
-    private func discardOlder(_ rows: [StoredObject], than row: IncomingInstallation, counts: inout Counts) throws {
-        for stored in rows where Rank(of: stored.object) < row.rank {
+    private func replace(_ stored: StoredObject, with row: ParseObject, counts: inout Counts) throws {
+        if !stored.object.hasSameIds(as: row) { try leaveMarks(of: stored.object) }
+        try store.update(stored, to: row, savesToken: true)
+        counts.updated += 1
+    }
+
+    private func discard(_ rows: [StoredObject], below rank: Rank, counts: inout Counts) throws {
+        for stored in rows where Rank(of: stored.object) < rank {
             try store.discard(stored)
             try leaveMarks(of: stored.object)
             counts.merged += 1

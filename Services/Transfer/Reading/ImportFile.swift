@@ -5,6 +5,8 @@ import Platform
 struct Entry: Sendable {
     let text: RowText
     let record: Result<Record, ParseError>
+    /// In a bulk load: no earlier row has any of its ids.
+    var isFirstOfItsDevice = false
 }
 
 /// A file that is being imported.

@@ -42,6 +42,11 @@ final class SQLiteConnection: Connection, @unchecked Sendable {  // Handed once 
         return Int(sqlite3_changes(handle))
     }
 
+    /// Only for text that comes from `sqlite_master`.
+    func execute(schemaText text: String) throws {
+        guard sqlite3_exec(handle, text, nil, nil, nil) == SQLITE_OK else { throw lastError }
+    }
+
     /// `RETURNING` would cost a temporary table, and a copy of each page that the statement touches.
     func insert(_ sql: SQL) throws -> Int64 {
         guard try changes(sql) == 1 else { throw StorageError(.failed, "An insert gave no id.") }

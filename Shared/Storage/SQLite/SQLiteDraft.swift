@@ -3,9 +3,10 @@ import Platform
 /// A SQLite file that nobody else uses, in one long transaction. Without a commit for each write, it fills several
 /// times as fast. Nothing lasts before `commit`, and after a write that throws, nothing does.
 final class SQLiteDraft: Database {
-    private static let settings: [SQL] = ["PRAGMA cache_size = -65536", "PRAGMA secure_delete = ON"]
+    private static let settings: [SQL] = ["PRAGMA cache_size = -32768", "PRAGMA secure_delete = ON"]
 
     private let jobs = JobQueue<Job>(capacity: 100)
+    private let connection: SQLiteConnection
     private let thread: BlockingThread
     private let isSpoiled = Locked(false)
 
@@ -24,6 +25,7 @@ final class SQLiteDraft: Database {
     }
 
     private init(_ connection: SQLiteConnection) throws {
+        self.connection = connection
         thread = try BlockingThread { [jobs] in
             while let job = jobs.take() {
                 do {
@@ -48,6 +50,13 @@ final class SQLiteDraft: Database {
             isSpoiled.withLock { $0 = true }
             throw error
         }
+    }
+
+    /// For work that only SQLite can do.
+    func writeSQLite<Value: Sendable>(_ body: @escaping @Sendable (SQLiteConnection) throws -> Value) async throws
+        -> Value
+    {
+        try await write { [connection] _ in try body(connection) }
     }
 
     func commit() async throws { try await write { try $0.execute("COMMIT") } }

@@ -6,6 +6,8 @@ package struct ImportTarget: Sendable {
     package let config: ConfigStorage
     /// Whether a server may be waiting to write.
     package let isShared: Bool
+    /// Set if there is no data yet. Its indexes must be built before the import ends.
+    package var bulkLoad: BulkLoad?
 }
 
 extension Stores {
@@ -25,7 +27,9 @@ extension Stores {
             let config = ConfigStorage(database: try await location.open(.config))
             return try await finally(config.close) {
                 let value = try await body(
-                    ImportTarget(push: PushStorage(database: draft), config: config, isShared: false))
+                    ImportTarget(
+                        push: PushStorage(database: draft), config: config, isShared: false,
+                        bulkLoad: try await BulkLoad(on: draft)))
                 try await draft.commit()
                 return value
             }
@@ -42,7 +46,8 @@ extension Stores {
             try await rehearsing(.config, of: location) { config in
                 try await body(
                     ImportTarget(
-                        push: PushStorage(database: push), config: ConfigStorage(database: config), isShared: false))
+                        push: PushStorage(database: push), config: ConfigStorage(database: config), isShared: false,
+                        bulkLoad: try location.holdsData() ? nil : try await BulkLoad(on: push)))
             }
         }
     }

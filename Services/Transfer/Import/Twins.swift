@@ -1,23 +1,6 @@
 import ParseModel
 import Storage
 
-/// An installation from a file. Its hashes are worked out while the file is read, outside any transaction.
-struct IncomingInstallation: Sendable {
-    let object: ParseObject
-    /// Its fields as a write, for the schema to check.
-    let update: Update
-    let rank: Rank
-    let deletionMark: ImportMark
-    /// The marks that any twin of it has left, if that twin is gone.
-    let twinMarks: [ImportMark]
-
-    init(_ object: ParseObject, update: Update) {
-        (self.object, self.update, rank) = (object, update, Rank(of: object))
-        deletionMark = .deletion(of: object.objectId)
-        twinMarks = object.marks(apps: object.text("appIdentifier").map { ["=" + $0, "none"] } ?? ["any"])
-    }
-}
-
 extension ParseObject {
     /// Whether the two are one app on one device. Apps with different identifiers may share a token.
     func isTwin(of other: ParseObject) -> Bool {
@@ -30,10 +13,13 @@ extension ParseObject {
         ["installationId", "deviceToken", "appIdentifier"].allSatisfy { fields[$0] == other.fields[$0] }
     }
 
+    /// The marks that any twin of it has left, if that twin is gone.
+    var twinMarks: [ImportMark] { marks(apps: text("appIdentifier").map { ["=" + $0, "none"] } ?? ["any"]) }
+
     /// What the row leaves behind when it is merged away. One of these is among the `twinMarks` of each of its twins.
     var marksLeft: [ImportMark] { marks(apps: [text("appIdentifier").map { "=" + $0 } ?? "none", "any"]) }
 
-    fileprivate func marks(apps: [String]) -> [ImportMark] {
+    private func marks(apps: [String]) -> [ImportMark] {
         let ofToken = text("deviceToken").map { token in apps.map { ImportMark("token", "\(token) \($0)") } } ?? []
         return [ImportMark("object", objectId), text("installationId").map { ImportMark("installation", $0) }]
             .compactMap { $0 } + ofToken
