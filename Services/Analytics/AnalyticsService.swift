@@ -19,13 +19,15 @@ extension Service {
     package static func analytics(_ settings: AnalyticsSettings, stores: Stores) -> Service {
         let (storage, limits) = (stores.analytics, settings.limits)
         let sweeper = Sweeper(storage: storage, retention: settings.retention)
+        let refusals = RefusalCount()
         let routes = [
-            IngestRoutes(queue: EventQueue(stores: stores, limits: limits), settings: settings).routes,
+            IngestRoutes(queue: EventQueue(stores: stores, limits: limits), settings: settings).routes.map(
+                refusals.watching),
             EventRoutes(storage: storage, limits: limits, sweeper: sweeper).routes,
             SeriesRoutes(storage: storage, limits: limits).routes,
             VisitorRoutes(storage: storage, limits: limits).routes,
             PrivacyRoutes(stores: stores, limits: limits).routes,
         ]
-        return Service(routes: Array(routes.joined()), workers: [sweeper.run])
+        return Service(routes: Array(routes.joined()), workers: [sweeper.run], metrics: [{ refusals.read() }])
     }
 }

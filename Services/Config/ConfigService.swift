@@ -13,9 +13,15 @@ extension Service {
             ConfigRoutes(config: config, publisher: publisher, limits: limits).routes
             + HistoryRoutes(publisher: publisher, storage: stores.config, limits: limits).routes
             + OpenFeatureRoutes(config: config, limits: limits).routes
+        let metrics: [Metric.Source] = [
+            {
+                [Metric(.gauge, "belfry_config_version", "The version being served.", [.init(config.snapshot.version)])]
+            },
+            { Metric.ofWebhooks(try await stores.config.triggerBacklog(), service: "config") },
+        ]
         return Service(
             routes: routes, workers: [config.followOtherWriters, config.streams.sendHeartbeats, outbox.run],
-            features: configFeatures)
+            features: configFeatures, metrics: metrics)
     }
 
     package static let configFeatures: JSONObject = [

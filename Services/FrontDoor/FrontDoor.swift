@@ -14,7 +14,7 @@ extension [Service] {
         let batch = Batch(routes: routes, settings: settings, storage: storage)
         // Each item is checked by itself, so the batch as such is open to the read-only key too.
         routes.append(Route("POST", "batch", .anyone, writes: false, respond: batch.respond))
-        var service = Service(routes: routes, workers: flatMap(\.workers))
+        var service = Service(routes: routes, workers: flatMap(\.workers), metrics: flatMap(\.metrics))
         service.files[settings.mount + ["openapi.json"]] = Response(Self.openAPI(mountPath: settings.mountPath))
         return [service]
     }

@@ -11,6 +11,7 @@ final class PushContext: Sendable {
     let briefs: BriefCache
     let tracks: Tracks
     let shipments = Shipments()
+    let answers = AnswerCounts()
     /// Wakes the planner.
     let planning = Wakeup()
 
@@ -52,7 +53,8 @@ extension Service {
         ]
         let bridge = AnalyticsBridge(stores: stores, limits: settings.limits)
         return Service(
-            routes: Array(routes.joined()), workers: dispatchers + others + bridge.workers, features: pushFeatures)
+            routes: Array(routes.joined()), workers: dispatchers + others + bridge.workers, features: pushFeatures,
+            metrics: context.metrics)
     }
 
     package static let pushFeatures: JSONObject = [

@@ -7,10 +7,14 @@ package enum Log {
         case debug, info, warn, error
     }
 
-    private static let threshold = Locked(Level.info)
+    enum Format: String, Sendable {
+        case text, json
+    }
+
+    private static let style = Locked((threshold: Level.info, format: Format.text))
     private static let lastRepeats = Locked<[String: ContinuousClock.Instant]>([:])
 
-    static func show(from level: Level) { threshold.withLock { $0 = level } }
+    static func show(from level: Level, as format: Format) { style.withLock { $0 = (level, format) } }
 
     package static func debug(_ message: @autoclosure () -> String) { write(.debug, message) }
     package static func info(_ message: @autoclosure () -> String) { write(.info, message) }
@@ -31,8 +35,22 @@ package enum Log {
     }
 
     private static func write(_ level: Level, _ message: () -> String) {
-        guard level.rawValue >= threshold.current.rawValue else { return }
-        Terminal.notice("\(Timestamp.now) \("\(level)".uppercased()) \(message().withoutControlCharacters)")
+        let (threshold, format) = style.current
+        guard level.rawValue >= threshold.rawValue else { return }
+        Terminal.notice(format == .json ? jsonLine(level, message()) : textLine(level, message()))
+    }
+
+    private static func textLine(_ level: Level, _ message: String) -> String {
+        let request = TraceId.current.map { "[\($0)] " } ?? ""
+        return "\(Timestamp.now) \("\(level)".uppercased()) \(request)\(message.withoutControlCharacters)"
+    }
+
+    private static func jsonLine(_ level: Level, _ message: String) -> String {
+        var line: JSONObject = [
+            "time": .string(Timestamp.now.iso), "level": .string("\(level)"), "message": .string(message),
+        ]
+        line["requestId"] = TraceId.current.map { .string($0.description) }
+        return JSON.object(line).text
     }
 }
 

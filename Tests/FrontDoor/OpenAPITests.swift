@@ -12,7 +12,7 @@ import Testing
 struct OpenAPITests {
     /// These are answered ahead of the router, or added to it by `belfry dev`. The end-to-end tests call them.
     private static let unrouted: Set = [
-        "GET /health", "GET /healthz", "GET /readyz", "GET /openapi.json", "GET /simulator/inbox",
+        "GET /health", "GET /healthz", "GET /readyz", "GET /metrics", "GET /openapi.json", "GET /simulator/inbox",
     ]
 
     private let document: OpenAPIDocument

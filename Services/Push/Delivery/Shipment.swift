@@ -45,6 +45,7 @@ final class Shipment: Sendable {
             await allAnswered.wait(upTo: Self.checkpointInterval)
             let (verdicts, missing) = answers.withLock { (exchange(&$0.new, with: []), $0.missing) }
             isComplete = missing == 0
+            context.answers.add(verdicts.lazy.map(\.verdict), from: track.gateway)
             guard !verdicts.isEmpty || ContinuousClock.now - renewedAt > .seconds(1) else { continue }
             renewedAt = await store(
                 Checkpoint(

@@ -22,6 +22,9 @@ final class Gateways: Sendable {
 
     init(_ push: PushSettings) throws { (self.push, connected) = (push, Locked(try Connected(push.gateways))) }
 
+    /// With the credentials that are in use now.
+    var settings: GatewaySettings { connected.current.settings }
+
     /// Reads the credentials' files again, so that one that was replaced is used without a restart.
     func reloadCredentials() throws {
         let settings: GatewaySettings

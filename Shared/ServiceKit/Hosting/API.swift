@@ -12,12 +12,12 @@ final class API: Responder {
             "X-Parse-Master-Key, X-Parse-REST-API-Key, X-Parse-Javascript-Key, X-Parse-Application-Id, "
                 + "X-Parse-Client-Version, X-Parse-Session-Token, X-Requested-With, X-Parse-Revocable-Session, "
                 + "X-Parse-Request-Id, Content-Type, Pragma, Cache-Control, "
-                + "X-Parse-Installation-Id, X-Parse-Client-Key, Idempotency-Key, If-None-Match"
+                + "X-Parse-Installation-Id, X-Parse-Client-Key, Idempotency-Key, If-None-Match, X-Request-Id"
         ),
         // The JavaScript SDK splits this at a comma and a space, and hides a header that is not listed.
         (
             "Access-Control-Expose-Headers",
-            "X-Parse-Job-Status-Id, X-Parse-Push-Status-Id, X-Belfry-Config-Version, ETag"
+            "X-Parse-Job-Status-Id, X-Parse-Push-Status-Id, X-Belfry-Config-Version, ETag, X-Request-Id"
         ),
     ]
     private static let healthy = Response(["status": "ok"])
@@ -29,6 +29,8 @@ final class API: Responder {
     private let context: ParseRequest.Context
     private let forwarding: Forwarding
     private let rateLimiter: RateLimiter?
+    private let requestMetrics: RequestMetrics
+    private let scrape: Scrape
 
     init(context: ParseRequest.Context, services: [Service], stores: Stores) {
         (self.context, settings, self.routes, self.stores) = (
@@ -37,15 +39,28 @@ final class API: Responder {
         files = Dictionary(services.flatMap(\.files).map { ($0, $1.tagged) }) { first, _ in first }
         forwarding = Forwarding(settings: settings)
         rateLimiter = settings.rateLimit.map(RateLimiter.init)
+        requestMetrics = RequestMetrics(routes: routes.all)
+        let sources: [Metric.Source] = services.flatMap(\.metrics) + [{ [requestMetrics] in requestMetrics.read() }]
+        scrape = Scrape(sources: sources, settings: settings, stores: stores)
     }
 
     func respond(to request: Request) async -> Response {
+        let id = TraceId(of: request)
+        var response = await TraceId.$current.withValue(id) { await answerAndRecord(request) }
+        if response.status >= 400 { id.stamp(&response.headers) }
+        return response
+    }
+
+    private func answerAndRecord(_ request: Request) async -> Response {
+        let start = ContinuousClock.now
+        var handler = RequestMetrics.Handler.unrouted
         var response: Response
         do {
-            response = try await answer(request)
+            response = try await answer(request, handler: &handler)
         } catch {
             response = Response(ParseError(presenting: error))
         }
+        requestMetrics.record(handler, method: request.method, status: response.status, duration: .now - start)
         // A query string may hold a device token, so it is left out.
         var path: ArraySlice<UInt8> { request.target.prefix(200).prefix { $0 != UInt8(ascii: "?") } }
         Log.debug("\(request.method) \(String(decoding: path, as: UTF8.self)) \(response.status)")
@@ -54,28 +69,46 @@ final class API: Responder {
 
     func streamsBody(of head: Request) -> Bool { forwarding.streamsBody(of: head) }
 
-    private func answer(_ request: Request) async throws -> Response {
+    /// - Parameter handler: Set as soon as it is known, so that an error is counted under it too.
+    private func answer(_ request: Request, handler: inout RequestMetrics.Handler) async throws -> Response {
         let target = try Target(request.target)
         let destination = forwarding.destination(of: request, target: target)
-        if request.method == "OPTIONS", destination == nil { return Response([:]) }
-        if target.segments == ["readyz"] { return try await readiness() }
-        if isLivenessProbe(target.segments) { return Self.healthy }
+        if request.method == "OPTIONS", destination == nil {
+            handler = .preflight
+            return Response([:])
+        }
+        if target.segments == ["readyz"] || isLivenessProbe(target.segments) {
+            handler = .probe
+            return target.segments == ["readyz"] ? try await readiness() : Self.healthy
+        }
         guard rateLimiter?.admits(settings.network.clientAddress(of: request) ?? request.peer) != false else {
             throw ParseError(.tryLater, "This address is past the limit on requests a second (rateLimit).")
         }
-        guard let (remote, path) = destination else { return try await answerHere(request, target: target) }
+        if target.segments == ["metrics"], request.isRead {
+            handler = .scrape
+            return try await scrape.respond(to: request)
+        }
+        guard let (remote, path) = destination else {
+            return try await answerHere(request, target: target, handler: &handler)
+        }
+        handler = .forwarded(forwarding.destination(of: remote))
         try forwarding.requireNoKeyFromWrongAddress(in: request)
-        return try await remote.forward(request, path: path)
+        return try await remote.forward(request.withTraceId, path: path)
     }
 
-    private func answerHere(_ request: Request, target: Target) async throws -> Response {
-        if request.method == "GET" || request.method == "HEAD", let file = files[target.segments] {
+    private func answerHere(_ request: Request, target: Target, handler: inout RequestMetrics.Handler) async throws
+        -> Response
+    {
+        if request.isRead, let file = files[target.segments] {
+            handler = .file
             return file.unlessKnown(as: request.header("if-none-match"))
         }
         guard settings.pathUnderMount(target.segments) != nil else { throw Self.noRoute(request.method, target) }
         var call = try ParseRequest(request, target: target, context: context)
         if call.isMaster || call.apiKey != nil { try settings.network.requireMasterKeyAddress(of: request) }
-        guard let route = routes.route(for: &call) else { throw Self.noRoute(call.method, target) }
+        guard let position = routes.position(for: &call) else { throw Self.noRoute(call.method, target) }
+        handler = .route(position)
+        let route = routes.all[position]
         call.count(asCallOf: route)
         try route.authorize(call)
         var response = try await route.respond(call)
@@ -101,6 +134,10 @@ final class API: Responder {
         let call = "\(method) /\(target.segments.joined(separator: "/"))"
         return ParseError(.invalidJSON, "There is no route for \(call.quoted).", status: 404)
     }
+}
+
+extension Request {
+    fileprivate var isRead: Bool { method == "GET" || method == "HEAD" }
 }
 
 extension Settings {

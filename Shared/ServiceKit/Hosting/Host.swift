@@ -13,7 +13,7 @@ package struct Host {
 
     /// Takes the port. Nothing is written before `run`, so a start that fails here leaves no trace.
     package init(_ settings: Settings) throws {
-        Log.show(from: settings.logLevel)
+        Log.show(from: settings.logLevel, as: settings.logFormat)
         for warning in settings.sources.warnings { Log.warning(warning) }
         self.settings = settings
         listener = try Listener(host: settings.host, port: settings.port)

@@ -10,11 +10,13 @@ package struct Service: Sendable {
     package let workers: [Worker]
     /// Its part of `features` in `/serverInfo`.
     package let features: JSONObject
+    /// Its part of `/metrics`.
+    package let metrics: [Metric.Source]
     /// What anyone may GET with no key, by the segments of its whole path.
     package var files: [[String]: Response] = [:]
 
-    package init(routes: [Route], workers: [Worker] = [], features: JSONObject = [:]) {
-        (self.routes, self.workers, self.features) = (routes, workers, features)
+    package init(routes: [Route], workers: [Worker] = [], features: JSONObject = [:], metrics: [Metric.Source] = []) {
+        (self.routes, self.workers, self.features, self.metrics) = (routes, workers, features, metrics)
     }
 }
 

@@ -40,6 +40,9 @@ package struct Keys: Sendable {
         apiKeys.first { Self.matches(credentials["x-parse-master-key"], $0.key) }
     }
 
+    /// The read-only one counts.
+    func isMasterKey(_ text: String) -> Bool { Self.matches(text, masterKey) || Self.matches(text, readOnlyMasterKey) }
+
     /// A wrong master key is no error: the caller is then a client, as in Parse.
     func role(of credentials: Credentials) throws(ParseError) -> Role {
         guard credentials["x-parse-application-id"] == appId else { throw .unauthorized }

@@ -26,7 +26,7 @@ package struct ParseRequest: Sendable {
     /// What the upstream has said of its session token; nil until it is asked.
     var session: Result<Caller, ParseError>?
     /// For an item, that of its batch.
-    let original: Request
+    private let received: Request
     let credentials: Credentials
     private var query: [(name: String, value: String)]
     private var isBatchItem = false
@@ -42,7 +42,7 @@ package struct ParseRequest: Sendable {
             try context.settings.keys.role(of: credentials), context.settings.keys.apiKey(in: credentials)
         )
         (self.body, path) = (body, Array(target.segments.dropFirst(context.settings.mount.count)))
-        (query, original, self.context) = (target.query, request, context)
+        (query, received, self.context) = (target.query, request, context)
         applyScopes()
         requestId = (method == "POST" || method == "PUT") && !isFromObjectiveCSDK ? header("x-parse-request-id") : nil
         if let context = header("x-parse-cloud-context"), (try? JSON(parsing: context))?.object == nil {
@@ -62,19 +62,22 @@ package struct ParseRequest: Sendable {
 
     private mutating func applyScopes() { if let apiKey { role = apiKey.covers(Area(path: path)) ? .master : .client } }
 
+    /// The HTTP request that it came in, for passing on.
+    var original: Request { received.withTraceId }
+
     package var upstream: Upstream? { context.settings.upstream }
 
     /// Nil if there is no telling.
-    var clientAddress: IPAddress? { context.settings.network.clientAddress(of: original) }
+    var clientAddress: IPAddress? { context.settings.network.clientAddress(of: received) }
 
     /// For a request that is passed on, where a key that is wrong here might be right.
     func requireNoKeyFromWrongAddress() throws(ParseError) {
         let settings = context.settings
         guard
             Credentials.presentsMasterKey(
-                original, body: body.merging(credentials.bodyKeys), appId: settings.keys.appId)
+                received, body: body.merging(credentials.bodyKeys), appId: settings.keys.appId)
         else { return }
-        try settings.network.requireMasterKeyAddress(of: original)
+        try settings.network.requireMasterKeyAddress(of: received)
     }
 
     /// The URL's parameters, as text.
@@ -107,7 +110,7 @@ package struct ParseRequest: Sendable {
 
     /// The address of an object, as the caller would spell it.
     package func location(of objectId: String, in parseClass: ParseClass) -> String {
-        let origin = "\(context.settings.network.scheme(of: original))://\(header("host") ?? "localhost")"
+        let origin = "\(context.settings.network.scheme(of: received))://\(header("host") ?? "localhost")"
         return "\(origin)\(context.settings.mountPath)/classes/\(parseClass.rawValue)/\(objectId)"
     }
 

@@ -94,16 +94,19 @@ package struct Route: Sendable {
 }
 
 package struct RouteTable: Sendable {
-    private let routes: [Route]
+    let all: [Route]
     private let router: Router
 
-    package init(_ routes: [Route]) { (self.routes, router) = (routes, Router(routes.map { ($0.method, $0.pattern) })) }
+    package init(_ routes: [Route]) { (all, router) = (routes, Router(routes.map { ($0.method, $0.pattern) })) }
 
     /// Finds the request's route, and fills in its captures.
-    package func route(for request: inout ParseRequest) -> Route? {
+    package func route(for request: inout ParseRequest) -> Route? { position(for: &request).map { all[$0] } }
+
+    /// The same, giving the route's place in `all`.
+    func position(for request: inout ParseRequest) -> Int? {
         guard let (position, captures) = router.match(request.method, request.path) else { return nil }
         request.captures = captures
-        return routes[position]
+        return position
     }
 }
 

@@ -26,6 +26,8 @@ extension Settings {
             Option("trustProxy", .list, "proxies whose X-Forwarded-For is believed (none)"),
             Option("rateLimit", .number, "requests a second for each client address (off)"),
             Option("logLevel", .text, "error, warn, info or debug (info)"),
+            Option("logFormat", .text, "text, or json for one object a line (text)"),
+            Option("jsonLogs", .toggle, "Parse Server's name for a logFormat of json"),
             Option("pushRetentionDays", .number, "days that a push is kept after its end (30)"),
             Option("eventRetentionDays", .number, "days that a raw event is kept; counts stay (90)"),
             Option("push", .json, "all push settings as one object"),

@@ -21,6 +21,7 @@ package struct Settings: Sendable {
     let network: NetworkPolicy
     let rateLimit: Double?
     let logLevel: Log.Level
+    let logFormat: Log.Format
 
     package init(_ sources: SettingSources) throws(UsageError) {
         self.sources = sources
@@ -33,6 +34,7 @@ package struct Settings: Sendable {
         network = try NetworkPolicy(sources)
         rateLimit = try sources["rateLimit"]?.number(in: 0.01...1e9)
         logLevel = try Self.logLevel(sources["logLevel"])
+        logFormat = try Self.logFormat(sources)
         limits = try Self.limits(sources)
         webhooks = try Webhooks(sources, client: client, limits: limits)
         upstream = try sources["upstream"].map { [network, limits, keys, client] url throws(UsageError) in
@@ -86,6 +88,14 @@ package struct Settings: Sendable {
         if text.hasPrefix("postgres://") || text.hasPrefix("postgresql://") { return .postgres(url: text) }
         guard !text.contains("://") else { throw setting.fault("a folder, or a postgres:// URL") }
         return .folder(try setting.path())
+    }
+
+    private static func logFormat(_ sources: SettingSources) throws(UsageError) -> Log.Format {
+        guard let setting = sources["logFormat"] else { return try sources["jsonLogs"]?.flag() == true ? .json : .text }
+        guard let format = Log.Format(rawValue: try setting.text().lowercased()) else {
+            throw setting.fault("text or json")
+        }
+        return format
     }
 
     private static func logLevel(_ setting: Setting?) throws(UsageError) -> Log.Level {

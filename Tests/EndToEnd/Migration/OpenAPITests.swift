@@ -12,8 +12,11 @@ struct OpenAPITests {
             #expect(reply["servers"] == [["url": .string(mountPath)]])
             #expect(try await belfry.bare.get("/elsewhere/openapi.json").status != 200)
 
-            let keyless = try #require(reply["paths"]?.object).filter { $0.value["get"]?["security"] == [] }
-            #expect(keyless.keys == ["/health", "/healthz", "/readyz", "/openapi.json"])
+            let keyless = try #require(reply["paths"]?.object).filter {
+                let security = $0.value["get"]?["security"]
+                return security == [] || security?.array?.contains([:]) == true
+            }
+            #expect(keyless.keys == ["/health", "/healthz", "/readyz", "/metrics", "/openapi.json"])
             for (path, item) in keyless {
                 let server = item["servers"]?.array?.first?["url"]?.string ?? mountPath
                 #expect(try await belfry.bare.get(Self.path(path, under: server)).status == 200, "\(path)")

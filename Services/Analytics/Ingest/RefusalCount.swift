@@ -1,0 +1,28 @@
+import ParseModel
+import Platform
+import ServiceKit
+
+/// Counts the requests whose events could not be stored, inside a batch or not.
+final class RefusalCount: Sendable {
+    private let count = Locked(0)
+
+    func watching(_ route: Route) -> Route {
+        route.wrapped { [count] request, respond in
+            do {
+                return try await respond(request)
+            } catch {
+                let isCallersFault = (error as? ParseError).map { $0.status < 500 } ?? false
+                if !isCallersFault { count.withLock { $0 += 1 } }
+                throw error
+            }
+        }
+    }
+
+    func read() -> [Metric] {
+        [
+            Metric(
+                .counter, "belfry_event_requests_refused_total", "Requests whose events could not be stored.",
+                [Metric.Sample(count.current)])
+        ]
+    }
+}

@@ -1,0 +1,47 @@
+import ServiceKit
+import Storage
+
+extension PushContext {
+    /// What is in memory stands apart, so that it is reported while the database is down.
+    var metrics: [Metric.Source] {
+        [
+            { self.answers.read() + [self.certificateExpiry] },
+            { try await self.storage.read { try PushBacklog($0) }.metrics },
+            { Metric.ofWebhooks(try await self.storage.triggerBacklog(), service: "push") },
+        ]
+    }
+
+    private var certificateExpiry: Metric {
+        let samples = gateways.settings.allAPNs.compactMap { entry in
+            entry.certificate?.expiry.map {
+                Metric.Sample($0, [("credential", entry.name), ("topic", entry.defaultTopic ?? "")])
+            }
+        }
+        return Metric(
+            .gauge, "belfry_certificate_expiry_timestamp_seconds", "When an APNs certificate expires.", samples)
+    }
+}
+
+extension PushBacklog {
+    fileprivate var metrics: [Metric] {
+        let waits = queues.map { Metric.Sample($0.wait, [("queue", $0.gateway.label.value)]) }
+        return [
+            Metric(
+                .gauge, "belfry_pushes", "Stored pushes that have not ended, or have failed.",
+                pushes.map { Metric.Sample($0.count, [("state", $0.state.rawValue)]) }),
+            Metric(
+                .gauge, "belfry_push_queue_devices", "Devices of running pushes that have no outcome yet.",
+                [Metric.Sample(pendingDevices)]),
+            Metric(
+                .gauge, "belfry_push_queue_age_seconds", "For how long the oldest due work has waited for its turn.",
+                waits + [Metric.Sample(planningWait, [("queue", "planning")])]),
+            Metric(
+                .gauge, "belfry_pushes_held", "Pushes that wait because a gateway is down.",
+                queues.map { Metric.Sample($0.heldPushes, [$0.gateway.label]) }),
+        ]
+    }
+}
+
+extension GatewayKind {
+    var label: Metric.Label { ("gateway", name.lowercased()) }
+}
