@@ -36,11 +36,17 @@ final class LiveConfig: Sendable {
     func followOtherWriters() async {
         await repeatUntilCancelled("Looking for a newer config") {
             try await Task.sleep(for: Self.pollInterval)
-            let newer = try await stores.config.read { [known = snapshot.version] store in
+            let known = snapshot.version
+            let other = try await stores.config.read { store in
                 let number = try store.newestNumber()
-                return number > known ? (number, try store.document(number)) : nil
+                return number != known ? (number, try store.document(number)) : nil
             }
-            if let (number, document) = newer { try serve(document, as: number) }
+            guard let (number, document) = other else { return }
+            // After a failover or a restore, the database can be behind what has been served.
+            if number < known {
+                try newest.withLock { $0 = try Snapshot(version: number, document: document, limits: limits) }
+            }
+            try serve(document, as: number)
         }
     }
 

@@ -12,11 +12,20 @@ struct Dispatcher: Sendable {
 
     /// When cancelled, it sends nothing more, and returns once every outcome is stored, so a restart repeats none.
     func run() async {
+        var hasFailed = false
         await repeatUntilCancelled("Leasing devices to send to") {
+            if exchange(&hasFailed, with: true) { try await letOthersRenew() }
             let pause = try await dispatch()
+            hasFailed = false
             if pause > .zero { await track.wakeup.wait(upTo: pause) }
         }
         await context.shipments.drain(track, patience: context.settings.requestTimeout * 2 + Shipment.lease)
+    }
+
+    /// While the database was away every lease has run out, even those whose holders are well.
+    private func letOthersRenew() async throws {
+        _ = try await context.storage.read { try $0.installations.highestKey() }
+        try await Task.sleep(for: .seconds(1))
     }
 
     /// Returns how long nothing more is due.

@@ -106,8 +106,10 @@ package struct EventStore {
     /// The time from which no event has been removed for its age.
     package func horizon() throws -> Timestamp { try connection.time("SELECT at FROM event_horizon") ?? .epoch }
 
+    /// In two statements, because with a subquery PostgreSQL reads the whole table.
     func remove(where condition: SQL, limit: Int) throws -> Int {
-        try connection.changes("DELETE FROM event WHERE id IN (SELECT id FROM event WHERE \(condition) LIMIT \(limit))")
+        let ids = try connection.integers("SELECT id FROM event WHERE \(condition) LIMIT \(limit)")
+        return ids.isEmpty ? 0 : try connection.changes("DELETE FROM event WHERE id IN \(list: ids)")
     }
 
     private func insert(_ event: Event, name: NameBatch.Name, visitor: Int64?) throws {

@@ -86,7 +86,9 @@ package struct ChunkStore {
     }
 
     package func page(campaign: Int64, after id: Int64, limit: Int) throws -> [Chunk] {
-        try select("campaign = \(campaign) AND id > \(id) ORDER BY id LIMIT \(limit)")
+        // Ordered by id alone, PostgreSQL would walk the chunks of all campaigns.
+        try select(
+            "(campaign, id) > (\(campaign), \(id)) AND campaign <= \(campaign) ORDER BY campaign, id LIMIT \(limit)")
     }
 
     /// A device's slots in the campaigns whose keys lie in `campaigns`, newest first.

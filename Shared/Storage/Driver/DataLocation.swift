@@ -1,4 +1,3 @@
-import ParseModel
 import Platform
 
 /// Where one app's data is kept.
@@ -12,8 +11,7 @@ package enum DataLocation: Sendable, CustomStringConvertible {
         switch self {
         case .folder(let path): path
         case .postgres(let url):
-            "PostgreSQL at "
-                + (url.splitBytes(at: "@").last?.replacing(/^\w+:\/\//, with: "").splitBytes(at: "?")[0] ?? "")
+            "PostgreSQL" + (PostgresPipeline.address(in: url).map { " at \($0)" } ?? "")
         }
     }
 

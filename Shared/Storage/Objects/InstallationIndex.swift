@@ -31,11 +31,7 @@ struct InstallationIndex {
     func update(key: Int64, from old: JSONObject, to new: JSONObject, fields: Set<String>) throws {
         for field in fields where old[field] != new[field] {
             let (before, after) = (Self.entries(old[field]), Self.entries(new[field]))
-            for value in before.subtracting(after) {
-                try connection.execute(
-                    "DELETE FROM installation_index WHERE field = \(field) AND value = \(value.bytes) AND installation = \(key)"
-                )
-            }
+            for value in before.subtracting(after) { try remove(field: field, value: value, key: key) }
             for value in after.subtracting(before) {
                 try connection.execute(
                     "INSERT INTO installation_index VALUES (\(field), \(value.bytes), \(key)) ON CONFLICT DO NOTHING")
@@ -45,12 +41,16 @@ struct InstallationIndex {
 
     /// Removes up to `limit` of a field's entries, and returns whether any may be left.
     func removeSome(field: String, limit: Int) throws -> Bool {
-        let removed = try connection.changes(
-            """
-            DELETE FROM installation_index WHERE (field, value, installation) IN (
-                SELECT field, value, installation FROM installation_index WHERE field = \(field) LIMIT \(limit))
-            """)
-        return removed == limit
+        let sql: SQL = "SELECT value, installation FROM installation_index WHERE field = \(field) LIMIT \(limit)"
+        let entries = try connection.rows(sql) { (IndexValue(stored: $0.bytes(0)), $0.int64(1)) }
+        for (value, key) in entries { try remove(field: field, value: value, key: key) }
+        return entries.count == limit
+    }
+
+    private func remove(field: String, value: IndexValue, key: Int64) throws {
+        try connection.execute(
+            "DELETE FROM installation_index WHERE field = \(field) AND value = \(value.bytes) AND installation = \(key)"
+        )
     }
 
     /// The indexed strings that start with `prefix`; nil if there are more than `limit`, or it is too long to tell.

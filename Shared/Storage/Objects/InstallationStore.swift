@@ -16,11 +16,15 @@ package struct InstallationStore {
 
     /// The rows that have the object id, the installation id or the token of `object`.
     package func find(sharingAnIdWith object: ParseObject) throws -> [StoredObject] {
-        try select(
+        // Given one condition with OR, PostgreSQL would scan the table.
+        let rows: SQL = "UNION ALL SELECT \(StoredObject.columns) FROM installation WHERE"
+        var seen: Set<Int64> = []
+        return try select(
             """
-            object_id = \(object.objectId) OR installation_id = \(object.text("installationId"))
-            OR token = \(object.text("deviceToken"))
-            """)
+            object_id = \(object.objectId) \(rows) installation_id = \(object.text("installationId"))
+            \(rows) token = \(object.text("deviceToken"))
+            """
+        ).filter { seen.insert($0.key).inserted }
     }
 
     package func find(installationId: String) throws -> StoredObject? {
@@ -28,7 +32,9 @@ package struct InstallationStore {
     }
 
     /// Several apps on one device can hold the same token.
-    package func find(token: String) throws -> [StoredObject] { try select("token = \(token) ORDER BY id") }
+    package func find(token: String) throws -> [StoredObject] {
+        try select("token = \(token)").sorted { $0.key < $1.key }
+    }
 
     package func page(after key: Int64, through lastKey: Int64 = .max, limit: Int) throws -> [StoredObject] {
         try select("id > \(key) AND id <= \(lastKey) ORDER BY id LIMIT \(limit)")

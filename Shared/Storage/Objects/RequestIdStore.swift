@@ -47,12 +47,11 @@ package struct RequestIdStore {
 
     /// Removes up to `limit` expired ids, and returns whether any may be left.
     package func removeExpired(limit: Int) throws -> Bool {
-        let removed = try connection.changes(
-            """
-            DELETE FROM request_id WHERE digest IN (
-                SELECT digest FROM request_id WHERE expires_at <= \(connection.now) LIMIT \(limit))
-            """)
-        return removed == limit
+        let sql: SQL =
+            "SELECT digest FROM request_id WHERE expires_at <= \(connection.now) ORDER BY expires_at LIMIT \(limit)"
+        let digests = try connection.rows(sql) { $0.bytes(0) }
+        for digest in digests { try connection.execute("DELETE FROM request_id WHERE digest = \(digest)") }
+        return digests.count == limit
     }
 
     private func digest(_ id: String, _ kind: Kind) -> [UInt8] {

@@ -2,8 +2,8 @@ import ParseModel
 
 /// One session. A statement whose result nobody needs travels with the next one, and fails there if it fails.
 final class PostgresConnection: Connection, @unchecked Sendable {  // One thread at a time has it from the pool.
-    /// Bounds the memory that a long run of writes takes.
-    private static let longestBacklog = 500
+    /// In bytes. With more, libpq starts sending by itself, and the server then waits for the rest with no time limit.
+    private static let longestBacklog = 7000
     private static let clockLifetime = Duration.seconds(30)
 
     private static let settings: [SQL] = [
@@ -11,6 +11,9 @@ final class PostgresConnection: Connection, @unchecked Sendable {  // One thread
         "SET enable_seqscan = off", "SET enable_bitmapscan = off", "SET jit = off",
         "SET plan_cache_mode = force_generic_plan",
         "SET lock_timeout = '15s'",
+        // So that the locks of a host that has vanished are soon let go.
+        "SET tcp_keepalives_idle = 5", "SET tcp_keepalives_interval = 2", "SET tcp_keepalives_count = 3",
+        "SET tcp_user_timeout = 10000",
         // A reply means that the write survives a crash.
         "SELECT set_config('synchronous_commit', 'on', false) WHERE current_setting('synchronous_commit') = 'off'",
     ]

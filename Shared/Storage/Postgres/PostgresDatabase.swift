@@ -126,9 +126,9 @@ final class PostgresDatabase: Database {
     private static func commit(_ jobs: [Job], _ manner: Manner, on connection: PostgresConnection) throws -> [Job
         .Answer]
     {
-        // A process that freezes must not keep its locks for longer than its leases.
+        // A process that freezes must let go of its locks before the leases of those that wait for them run out.
         let opening: [SQL] = [
-            "BEGIN ISOLATION LEVEL SERIALIZABLE", "SET LOCAL idle_in_transaction_session_timeout = '5s'",
+            "BEGIN ISOLATION LEVEL SERIALIZABLE", "SET LOCAL idle_in_transaction_session_timeout = '3s'",
         ]
         for statement in opening + manner.locks { try connection.execute(statement) }
         let answers = try jobs.map {

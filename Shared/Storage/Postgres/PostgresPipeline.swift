@@ -32,7 +32,8 @@ final class PostgresPipeline {
 
     /// A URL's own parameters beat these. The last four notice a server that has vanished within about ten seconds.
     private static let defaults: KeyValuePairs = [
-        "application_name": "belfry", "connect_timeout": "5", "keepalives_idle": "5", "keepalives_interval": "2",
+        "application_name": "belfry", "target_session_attrs": "read-write", "connect_timeout": "5",
+        "keepalives_idle": "5", "keepalives_interval": "2",
         "keepalives_count": "3", "tcp_user_timeout": "10000",
     ]
     private static let (byteaType, bigintType): (Oid, Oid) = (17, 20)
@@ -43,14 +44,14 @@ final class PostgresPipeline {
     private var lastNumber = 0
     private var expected: [Expected] = []
 
-    var backlog: Int { expected.count }
+    /// About how many bytes have been sent since the last `settle`.
+    private(set) var backlog = 0
 
     init(url: String) throws(PostgresError) {
-        // libpq's own complaint would repeat the URL, password and all.
-        guard let options = PQconninfoParse(url, nil) else {
-            throw PostgresError(state: "22023", message: "the URL is not valid")
+        guard Self.address(in: url) != nil else {
+            throw PostgresError(
+                state: "22023", message: "the URL is not valid. Percent-encode any / or @ in its password")
         }
-        PQconninfoFree(options)
         let settings = Array(Self.defaults) + [("dbname", url)]
         let (keys, values) = (settings.map { strdup($0.key) }, settings.map { strdup($0.value) })
         defer { for text in keys + values { free(text) } }
@@ -65,6 +66,21 @@ final class PostgresPipeline {
     }
 
     deinit { PQfinish(handle) }
+
+    /// The host, port and database alone. Nil for a URL that libpq would misread: its complaints quote the pieces,
+    /// which may be those of a password.
+    static func address(in url: String) -> String? {
+        guard let options = PQconninfoParse(url, nil) else { return nil }
+        defer { PQconninfoFree(options) }
+        let all = sequence(first: options) { $0.successor() }.lazy.map(\.pointee).prefix { $0.keyword != nil }
+        let parts = ["host", "port", "dbname"].map { name in
+            all.first { String(cString: $0.keyword) == name }?.val.map { String(cString: $0) } ?? ""
+        }
+        guard parts[1].utf8.allSatisfy({ $0.isDigit || $0 == UInt8(ascii: ",") }), !parts.joined().contains("@") else {
+            return nil
+        }
+        return parts[0] + (parts[1].isEmpty ? "" : ":\(parts[1])") + "/" + parts[2]
+    }
 
     func send(_ sql: SQL) throws(PostgresError) {
         let name = if let known = statements[sql.text] { known } else { try prepare(sql) }
@@ -89,12 +105,14 @@ final class PostgresPipeline {
         }
         guard isSent else { throw Self.connectionError(of: handle) }
         expected.append(.result)
+        backlog += buffer.count + 6 * lengths.count + 40
     }
 
     /// Waits for all that has been sent, and returns the last result. After one statement fails, the rest are skipped.
     @discardableResult
     func settle() throws(PostgresError) -> PostgresResult? {
         let awaited = exchange(&expected, with: [])
+        backlog = 0
         guard PQpipelineSync(handle) == 1 else { throw Self.connectionError(of: handle) }
         var (last, failure): (PostgresResult?, PostgresError?)
         for item in awaited {

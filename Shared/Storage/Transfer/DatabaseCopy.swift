@@ -24,8 +24,9 @@ package struct DatabaseCopy: Sendable {
                     if done % 1000 == 0 { progress(name.text, Double(done) / Double(total)) }
                 }
             }
-            // Only now, so that a failure in any part leaves the target empty.
-            for part in parts { _ = try part.target.changes("COMMIT") }
+            // Only now, so that a failure in any part leaves the target empty. Were even these cut short, a
+            // target without installations could not pass for whole.
+            for part in parts.reversed() { _ = try part.target.changes("COMMIT") }
             return total
         }
     }

@@ -104,6 +104,17 @@ import Testing
         }
     }
 
+    @Test func aDatabaseThatHasGoneBackIsFollowed() async throws {
+        try await Deployment.run { belfry in
+            for value in 1...2 { try await belfry.master.put("/config", ["params": ["n": JSON(value)]]) }
+            try belfry.database.run(
+                "SET session_replication_role = replica; DELETE FROM config_version WHERE id = 2", in: "config")
+            try await waitUntil("the older config") { try await belfry.client.get("/config")["params"] == ["n": 1] }
+            try await belfry.master.put("/config", ["params": ["n": 3]])
+            #expect(try await belfry.client.get("/config")["params"] == ["n": 3])
+        }
+    }
+
     @Test func thePasswordStaysOutOfEveryMessage() async throws {
         try await Deployment.run { belfry in
             let url = belfry.database.setting.replacing("belfry@", with: "belfry:hunter2@")
@@ -112,7 +123,8 @@ import Testing
             #expect(belfry.log.contains("PostgreSQL at 127.0.0.1:") && !belfry.log.contains("hunter2"))
             let cases = [
                 (url, "opens, with 0 installations"), (url + "_absent", "does not exist"),
-                (url + "?%zz", "URL is not valid"),
+                (url + "?%zz", "URL is not valid"), (url.replacing("hunter2", with: "hunter2/x"), "URL is not valid"),
+                (url + "?password=x@hunter2", "opens"),
             ]
             for (url, words) in cases {
                 let doctor = try await belfry.workspace.run([
