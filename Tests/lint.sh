@@ -1,5 +1,5 @@
 #!/usr/bin/env bash
-# Lints all Swift, Python, shell and JavaScript. Every linter runs, even after one has failed.
+# Lints all Swift, Python, shell and JavaScript, and the deployment files. Every linter runs, even after one has failed.
 set -euo pipefail
 shopt -s globstar nullglob
 cd "$(dirname "$(readlink -f "$0")")/.."
@@ -12,7 +12,19 @@ check() {
     "$@" || status=1
 }
 
+# systemd-analyze insists that the programs exist, and only warns of a misspelt directive, so any output is a fault.
+# shellcheck disable=SC2317,SC2329 # `check` calls it.
+verify_units() {
+    local copies=.build/units unit faults
+    rm -rf "$copies" && mkdir -p "$copies"
+    for unit in "$@"; do sed 's/^ExecStart=[^ ]*/ExecStart=true/' "$unit" >"$copies/${unit##*/}"; done
+    faults=$(systemd-analyze verify "$copies"/* 2>&1) && [[ -z $faults ]] && return
+    echo "$faults"
+    return 1
+}
+
 Deploy/require-swift.sh
+Deploy/install-packages.sh systemd
 Tests/install-python-tools.sh "$linters" Tests/lint-requirements.txt
 export PATH="$PWD/$linters/bin:$PATH" DENO_DIR="$PWD/.build/deno" DENO_NO_UPDATE_CHECK=1
 
@@ -20,6 +32,9 @@ check swift format lint --strict --recursive --parallel Package.swift Services S
 check ruff check .
 # What the benchmarks compare Belfry with is not installed here.
 check mypy --strict --ignore-missing-imports --cache-dir .build/mypy Tests/Benchmarks/*.py Deploy/*.py
-check shellcheck .ci/run ./**/*.sh
+check shellcheck .ci/run Deploy/debian/p* ./**/*.sh
 check deno lint --no-config Tests/MockGateways
+check hadolint Deploy/Dockerfile
+check kubernetes-validate --strict --quiet Deploy/kubernetes.yaml
+check verify_units Deploy/systemd/*
 exit "$status"

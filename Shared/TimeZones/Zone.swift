@@ -28,3 +28,7 @@ extension Zone {
         self.zone = zone
     }
 }
+
+/// Never called. `TimeZone` finds its zones in FoundationInternationalization at run time, so a static build leaves
+/// that module out, and knows no zone, unless some code uses it by name. `package` keeps this from being optimised away.
+package func keepZoneDataLinked() -> String { 0.5.formatted() }

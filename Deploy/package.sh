@@ -1,0 +1,53 @@
+#!/usr/bin/env bash
+# Builds a .deb and a tarball that need no Swift to run, and prints their paths.
+# Usage: package.sh [FOLDER]   (.build/packages)
+set -euo pipefail
+umask 022
+root=$(readlink -f "$(dirname "$(readlink -f "$0")")/..")
+output=$(readlink -m "${1:-$root/.build/packages}")
+cd "$root"
+
+Deploy/require-swift.sh
+mapfile -t packages <Deploy/packages.txt
+Deploy/install-packages.sh "${packages[@]}" binutils dpkg-dev
+
+# A folder of its own, or this and the ordinary release build would each undo the other.
+build=(swift build --configuration release --static-swift-stdlib --scratch-path .build/static)
+work=$(mktemp --directory)
+trap 'rm -rf "$work"' EXIT
+tree=$work/debian/belfry
+mkdir -p "$output" "$tree"/{DEBIAN,usr/bin}
+
+programs=()
+for name in belfry belfry-push belfry-config belfry-analytics; do
+    # The search path for libraries would name the toolchain's folder.
+    "${build[@]}" --product "$name" -Xswiftc -no-toolchain-stdlib-rpath >&2
+    strip -o "$tree/usr/bin/$name" ".build/static/release/$name"
+    programs+=("$tree/usr/bin/$name")
+done
+install Deploy/setup.sh "$tree/usr/bin/belfry-setup"
+install -D --mode 644 --target-directory "$tree/usr/lib/systemd/system" Deploy/systemd/*
+install -D --mode 644 --target-directory "$tree/usr/share/belfry" Deploy/nginx.conf
+install -D --mode 644 --target-directory "$tree/usr/share/doc/belfry" README.md
+install -D --mode 644 --target-directory "$tree/usr/share/doc/belfry/docs" docs/*.md
+
+version=$("$tree/usr/bin/belfry" --version | cut -d ' ' -f 2)
+architecture=$(dpkg --print-architecture)
+tarball=$output/belfry-$version-linux-$architecture.tar.gz
+deb=$output/belfry_${version}_$architecture.deb
+
+# Files only, so that unpacking over /usr/local leaves the owners and modes of its folders alone.
+(cd "$tree/usr" && find . -type f | sort |
+    tar --create --gzip --file "$tarball" --owner 0 --group 0 --transform "s,^\.,belfry-$version," --files-from -)
+
+install Deploy/debian/{postinst,prerm,postrm} "$tree/DEBIAN"
+cd "$work"
+touch debian/control # dpkg-shlibdeps insists on one.
+libraries=$(dpkg-shlibdeps -O "${programs[@]}")
+sed -e "s/@VERSION@/$version/" -e "s/@ARCHITECTURE@/$architecture/" -e "s/@LIBRARIES@/${libraries#*=}/" \
+    -e "s/@KILOBYTES@/$(du --summarize --block-size 1K "$tree/usr" | cut -f 1)/" \
+    "$root/Deploy/debian/control" >"$tree/DEBIAN/control"
+# The default, xz, takes minutes over four copies of the runtime.
+dpkg-deb --root-owner-group -Zgzip -z6 --build "$tree" "$deb" >&2
+
+printf '%s\n' "$deb" "$tarball"
