@@ -35,11 +35,11 @@ import Testing
     }
 
     @Test func metricsAreKeptFromThePublic() async throws {
-        try await Nginx.run { nginx, belfry in
-            #expect(try await belfry.bare.get("/metrics").status == 200)
+        try await Nginx.run { nginx, _ in
             for path in ["/metrics", "/metrics/", "//metrics", "/%6Detrics", "/parse/../metrics"] {
                 let reply = try await nginx.fetch(path, headers: ["Authorization: Bearer the-master-key"])
-                #expect(reply.status == 404, "\(path)")
+                // The page is nginx's own, so Belfry was not asked.
+                #expect(reply.status == 404 && reply.headers["content-type"] == "text/html", "\(path)")
             }
         }
     }
