@@ -8,16 +8,8 @@ import Testing
 
     @Test func theConformanceSuitePasses() async throws {
         try await Nginx.run { nginx, belfry in
-            let command = [
-                "python3", "\(Workspace.testsFolder)/Conformance/run.py", "--url", "\(nginx.origin)/parse", "--app-id",
-                "app", "--master-key", "the-master-key", "--read-only-key", "the-read-only-key",
-            ]
-            let suite = try ChildProcess(
-                command, in: belfry.workspace.folder, environment: ["SSL_CERT_FILE": nginx.certificate])
-            let status = try await suite.waitForExit(seconds: 600)
-            let failures = suite.output.split(separator: "\n").filter { !$0.hasPrefix("ok") }.joined(separator: "\n")
-            #expect(status == 0, "\(failures)\(suite.errorOutput)")
-            #expect(suite.output.contains(/\n[1-9]\d* passed, 0 failed\n/))
+            try await belfry.expectConformance(
+                at: "\(nginx.origin)/parse", environment: ["SSL_CERT_FILE": nginx.certificate])
         }
     }
 
