@@ -26,8 +26,12 @@ BELFRY_TEST_EXECUTABLES=$(swift build --configuration release --show-bin-path)
 export BELFRY_TEST_EXECUTABLES
 swift build --build-tests
 
+# These meet real timeouts of a few seconds, so they get a process that no other test keeps busy.
+echo "== The HTTP layer"
+swift test --skip-build --skip '^(?!HTTPTests\.)' "$@"
+
 echo "== On SQLite"
-swift test --skip-build "$@"
+swift test --skip-build --skip '^HTTPTests\.' "$@"
 
 echo "== On PostgreSQL"
 cluster=$(mktemp --directory)
@@ -35,4 +39,4 @@ trap 'Tests/postgres.sh crash "$cluster"; rm -rf "$cluster"' EXIT
 # No test cuts the power, and what a killed process has written is safe without waiting for the disk.
 BELFRY_TEST_POSTGRES=$(Tests/postgres.sh create "$cluster" fsync=off)
 export BELFRY_TEST_POSTGRES
-swift test --skip-build "$@"
+swift test --skip-build --skip '^(Config|HTTP|ParseModel|Push|Simulator)Tests\.' "$@"
