@@ -23,7 +23,7 @@ func unitTests(_ folder: String, _ dependencies: [Target.Dependency], exclude: [
 // when they change, and it then runs with a stale idea of their layout.
 let shared: [Target.Dependency] = [
     "AnalyticsModel", "Cryptography", "HTTP", "ParseAPI", "ParseCore", "PersonalData", "Platform", "RegexMatching",
-    "Runtime", "ServiceCatalog", "Storage",
+    "Runtime", "ServiceCatalog", "Storage", "TextMatching",
 ]
 
 let package = Package(
@@ -32,9 +32,11 @@ let package = Package(
         .executable(name: "belfry", targets: ["belfry"]),
         .executable(name: "belfry-analytics", targets: ["belfry-analytics"]),
         .executable(name: "belfry-config", targets: ["belfry-config"]),
+        .executable(name: "belfry-data", targets: ["belfry-data"]),
         .executable(name: "belfry-push", targets: ["belfry-push"]),
     ],
     targets: [
+        systemLibrary("CCrypt", apt: "libcrypt-dev"),
         systemLibrary("CCurl", apt: "libcurl4-openssl-dev"),
         systemLibrary("CEpoll", apt: "libc6-dev"),
         systemLibrary("CNghttp2", apt: "libnghttp2-dev"),
@@ -42,6 +44,8 @@ let package = Package(
         systemLibrary("CPCRE2", apt: "libpcre2-dev"),
         systemLibrary("CPostgres", apt: "libpq-dev"),
         systemLibrary("CSQLite", apt: "libsqlite3-dev"),
+        systemLibrary("CStemmer", apt: "libstemmer-dev"),
+        systemLibrary("CWslay", apt: "libwslay-dev"),
         systemLibrary("CZlib", apt: "zlib1g-dev"),
         .plugin(name: "EmbedFiles", capability: .buildTool(), path: "Shared/System/EmbedFiles"),
         .target(
@@ -56,33 +60,45 @@ let package = Package(
         module("Shared/System/Platform"),
         module("Shared/ParseCore"),
         module("Shared/RegexMatching", ["CPCRE2", "ParseCore"]),
+        module("Shared/TextMatching", ["CStemmer", "LocaleData", "ParseCore"]),
         module("Shared/TimeZones", ["LocaleData", "ParseCore", "Platform", "ZoneRules"]),
-        module("Shared/Cryptography", ["COpenSSL", "ParseCore"]),
+        module("Shared/Cryptography", ["CCrypt", "COpenSSL", "ParseCore"]),
         module("Shared/Storage", ["COpenSSL", "CPostgres", "CSQLite", "Cryptography", "ParseCore", "Platform"]),
         module("Shared/AnalyticsModel", ["ParseCore", "Storage"]),
         module("Shared/PersonalData", ["ParseCore", "Storage"]),
         module("Shared/ConfigModel", ["Cryptography", "ParseCore", "RegexMatching", "Storage"]),
-        module("Shared/HTTP", ["CCurl", "CEpoll", "CZlib", "CurlResetGuard", "ParseCore", "Platform"]),
+        module(
+            "Shared/HTTP",
+            ["CCurl", "CEpoll", "CWslay", "CZlib", "Cryptography", "CurlResetGuard", "ParseCore", "Platform"]),
         module("Shared/Runtime", ["ParseCore", "Platform"]),
-        module("Shared/ParseAPI", ["Cryptography", "HTTP", "ParseCore", "Platform", "Runtime", "Storage"]),
-        module("Shared/Objects", ["HTTP", "ParseAPI", "ParseCore", "Platform", "RegexMatching", "Runtime", "Storage"]),
+        module(
+            "Shared/ParseAPI",
+            ["Cryptography", "HTTP", "ParseCore", "Platform", "RegexMatching", "Runtime", "Storage", "TextMatching"]),
+        module(
+            "Shared/Objects",
+            ["HTTP", "ParseAPI", "ParseCore", "Platform", "RegexMatching", "Runtime", "Storage", "TextMatching"]),
         module("Shared/ServiceCatalog", ["ParseAPI", "ParseCore", "Platform", "Runtime"]),
 
         module("Services/Analytics", shared + ["TimeZones"]),
+        module("Services/AppData", shared + ["Objects"]),
         module("Services/Config", shared + ["ConfigModel"]),
         .target(
             name: "Console", dependencies: shared, path: "Services/Console", exclude: ["Embedded", "deno.json"],
             plugins: ["EmbedFiles"]),
         .target(
-            name: "FrontDoor", dependencies: shared, path: "Services/FrontDoor", exclude: ["Embedded"],
+            name: "FrontDoor", dependencies: shared + ["Objects"], path: "Services/FrontDoor", exclude: ["Embedded"],
             plugins: ["EmbedFiles"]),
         module("Services/Push", shared + ["LocaleData", "Objects", "TimeZones"]),
         module("Services/Simulator", ["CNghttp2", "COpenSSL", "Cryptography", "HTTP", "ParseCore", "Platform"]),
         module("Services/Transfer", shared + ["ConfigModel"]),
-        module("Services/AllServices", shared + ["Analytics", "Config", "Console", "FrontDoor", "Push", "Transfer"]),
-        executable("belfry", shared + ["AllServices", "Console", "FrontDoor", "Push", "Simulator", "Transfer"]),
+        module(
+            "Services/AllServices",
+            shared + ["Analytics", "AppData", "Config", "Console", "FrontDoor", "Push", "Transfer"]),
+        executable(
+            "belfry", shared + ["AllServices", "AppData", "Console", "FrontDoor", "Push", "Simulator", "Transfer"]),
         executable("belfry-analytics", shared + ["Analytics", "Config", "FrontDoor", "Push"]),
         executable("belfry-config", shared + ["Config", "FrontDoor"]),
+        executable("belfry-data", shared + ["AppData", "FrontDoor"]),
         executable("belfry-push", shared + ["FrontDoor", "Push"]),
 
         .target(
@@ -100,7 +116,8 @@ let package = Package(
         unitTests("ParseCore", ["ParseCore", "RegexMatching"]),
         unitTests("Push", shared + ["LocaleData", "Push", "TimeZones"]),
         unitTests("ParseAPI", shared),
-        unitTests("Routes", shared + ["APITestSupport", "AllServices", "Analytics", "Push", "Simulator"]),
+        unitTests(
+            "Routes", shared + ["APITestSupport", "AllServices", "Analytics", "ConfigModel", "Push", "Simulator"]),
         unitTests("Simulator", ["APITestSupport", "Cryptography", "ParseCore", "Platform", "Simulator"]),
         unitTests("Storage", ["ParseCore", "Platform", "RegexMatching", "Storage"]),
         unitTests("Transfer", shared + ["ConfigModel", "Transfer"], exclude: ["Samples"]),

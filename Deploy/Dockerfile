@@ -20,7 +20,7 @@ USER 10001:10001
 # Unless BELFRY_DATABASE names PostgreSQL, the data goes here: mount a volume.
 WORKDIR /var/lib/belfry
 # An image cannot know its network, so it trusts no proxy, and takes a master key only from inside the container.
-# Set BELFRY_TRUST_PROXY and BELFRY_MASTER_KEY_IPS where you run it.
+# Set BELFRY_TRUST_PROXY and BELFRY_MASTER_KEY_IPS where you run it, and BELFRY_APP_DATA=true for app data.
 ENV BELFRY_HOST=0.0.0.0
 EXPOSE 1337
 HEALTHCHECK CMD ["curl", "--fail", "--silent", "--noproxy", "*", "http://127.0.0.1:1337/healthz"]

@@ -1,5 +1,6 @@
 # Belfry and PostgreSQL on one host, behind that host's nginx (nginx.conf).
 # The secrets, and any other BELFRY_ variables, go in a file .env beside this one; docs/deployment.md shows how.
+# For the app's own classes, users and files, add BELFRY_APP_DATA=true there. Files are kept in PostgreSQL too.
 name: belfry
 
 services:

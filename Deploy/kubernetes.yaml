@@ -1,5 +1,6 @@
-# The front door and the three services, twice each, on a PostgreSQL of your own. Each pod opens up to 18 connections
-# to it. Put in your image, host name and ingress controller, and first make the secret, as docs/deployment.md shows.
+# The front door, push, config and analytics, twice each, on a PostgreSQL of your own. Each pod opens up to 30
+# connections to it. Put in your image, host name and ingress controller, and first make the secret, as
+# docs/deployment.md shows. kubernetes-app-data.yaml adds the fourth service.
 apiVersion: v1
 kind: ConfigMap
 metadata: {name: belfry}
@@ -33,7 +34,10 @@ spec:
         - name: belfry
           image: registry.example.com/belfry:0.1.0
           command: [belfry, serve]
-          envFrom: [{configMapRef: {name: belfry}}, {secretRef: {name: belfry}}]
+          envFrom:
+            - configMapRef: {name: belfry}
+            - configMapRef: {name: belfry-app-data, optional: true}
+            - secretRef: {name: belfry}
           env:
             - {name: BELFRY_PUSH_URL, value: "http://belfry-push:1337"}
             - {name: BELFRY_CONFIG_URL, value: "http://belfry-config:1337"}
@@ -75,7 +79,10 @@ spec:
         - name: belfry
           image: registry.example.com/belfry:0.1.0
           command: [belfry-push]
-          envFrom: [{configMapRef: {name: belfry}}, {secretRef: {name: belfry}}]
+          envFrom:
+            - configMapRef: {name: belfry}
+            - configMapRef: {name: belfry-app-data, optional: true}
+            - secretRef: {name: belfry}
           ports: [{name: http, containerPort: 1337}]
           startupProbe: {httpGet: {path: /healthz, port: http}, periodSeconds: 2, failureThreshold: 150}
           livenessProbe: {httpGet: {path: /healthz, port: http}, timeoutSeconds: 5}
@@ -110,7 +117,10 @@ spec:
         - name: belfry
           image: registry.example.com/belfry:0.1.0
           command: [belfry-config]
-          envFrom: [{configMapRef: {name: belfry}}, {secretRef: {name: belfry}}]
+          envFrom:
+            - configMapRef: {name: belfry}
+            - configMapRef: {name: belfry-app-data, optional: true}
+            - secretRef: {name: belfry}
           ports: [{name: http, containerPort: 1337}]
           startupProbe: {httpGet: {path: /healthz, port: http}, periodSeconds: 2, failureThreshold: 150}
           livenessProbe: {httpGet: {path: /healthz, port: http}, timeoutSeconds: 5}
@@ -146,7 +156,10 @@ spec:
         - name: belfry
           image: registry.example.com/belfry:0.1.0
           command: [belfry-analytics]
-          envFrom: [{configMapRef: {name: belfry}}, {secretRef: {name: belfry}}]
+          envFrom:
+            - configMapRef: {name: belfry}
+            - configMapRef: {name: belfry-app-data, optional: true}
+            - secretRef: {name: belfry}
           ports: [{name: http, containerPort: 1337}]
           startupProbe: {httpGet: {path: /healthz, port: http}, periodSeconds: 2, failureThreshold: 150}
           livenessProbe: {httpGet: {path: /healthz, port: http}, timeoutSeconds: 5}
@@ -171,6 +184,7 @@ spec:
     matchLabels: {app: belfry}
 ---
 # The controller must put each caller's address last in X-Forwarded-For. /metrics is left out on purpose.
+# For app data it must also pass WebSocket upgrades, and bodies of any size without buffering them.
 apiVersion: networking.k8s.io/v1
 kind: Ingress
 metadata: {name: belfry}

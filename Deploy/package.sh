@@ -17,17 +17,17 @@ tree=$work/debian/belfry
 mkdir -p "$output" "$tree"/{DEBIAN,usr/bin}
 
 programs=()
-for name in belfry belfry-push belfry-config belfry-analytics; do
+for name in belfry belfry-push belfry-config belfry-analytics belfry-data; do
     Deploy/build-static.sh --product "$name"
     strip -o "$tree/usr/bin/$name" ".build/static/release/$name"
     programs+=("$tree/usr/bin/$name")
 done
 
 # cctz and ICU come along, since Debian gives them new names in a new release. It has no static build of cctz, and that
-# of ICU would put 30 MB of data into each executable.
-mapfile -t bundled < <(ldd "${programs[0]}" | awk '/libcctz|libicu/ { print $3 }')
+# of ICU would put 30 MB of data into each executable. libstemmer and wslay come along because few servers have them.
+mapfile -t bundled < <(ldd "${programs[0]}" | awk '/libcctz|libicu|libstemmer|libwslay/ { print $3 }')
 install -D --mode 644 --target-directory "$tree/usr/lib/belfry" "${bundled[@]}"
-for name in cctz icu; do
+for name in cctz icu stemmer wslay; do
     install -D --mode 644 "/usr/share/doc/lib$name-dev/copyright" "$tree/usr/share/doc/belfry/$name.copyright"
 done
 
@@ -55,7 +55,7 @@ libraries=$(dpkg-shlibdeps -O "${programs[@]}" "$tree"/usr/lib/belfry/*)
 sed -e "s/@VERSION@/$version/" -e "s/@ARCHITECTURE@/$architecture/" -e "s/@LIBRARIES@/${libraries#*=}/" \
     -e "s/@KILOBYTES@/$(du --summarize --block-size 1K "$tree/usr" | cut -f 1)/" \
     "$root/Deploy/debian/control" >"$tree/DEBIAN/control"
-# The default, xz, takes minutes over four copies of the runtime.
+# The default, xz, takes minutes over five copies of the runtime.
 dpkg-deb --root-owner-group -Zgzip -z6 --build "$tree" "$deb" >&2
 
 printf '%s\n' "$deb" "$tarball"

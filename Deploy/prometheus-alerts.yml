@@ -67,6 +67,18 @@ groups:
         annotations:
           summary: "Events are refused: the disk is nearly full, or the database is down or behind."
 
+      - alert: BelfryScheduledConfigFailed
+        expr: max by (job) (belfry_config_scheduled_changes{state="failed"}) > 0
+        labels: {severity: ticket}
+        annotations:
+          summary: "A scheduled change of the config could not be applied. GET /config/scheduled gives the cause."
+
+      - alert: BelfryExperimentRolledBack
+        expr: max by (job) (delta(belfry_config_experiments{state="rolledBack"}[1h])) > 0
+        labels: {severity: ticket}
+        annotations:
+          summary: "A guard has rolled a config experiment back within the last hour."
+
       - alert: BelfryDiskNearlyFull
         expr: belfry_disk_free_bytes < 1e9
         for: 5m

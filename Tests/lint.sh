@@ -44,6 +44,6 @@ check deno fmt --check --quiet --config "$console/deno.json" "$console/Embedded"
 check deno lint --config "$console/deno.json" "$console/Embedded"
 check deno check --config "$console/deno.json" "$console/Embedded/main.js"
 check hadolint Deploy/Dockerfile
-check kubernetes-validate --strict --quiet Deploy/kubernetes.yaml
+check kubernetes-validate --strict --quiet Deploy/kubernetes*.yaml
 check verify_units Deploy/systemd/*
 exit "$status"

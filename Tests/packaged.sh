@@ -34,10 +34,10 @@ if [[ $1 != --needs-swift ]]; then
     ! grep --extended-regexp 'swift|Foundation|dispatch|BlocksRuntime|not found' <<<"$libraries" ||
         fail "It needs the libraries above."
     echo "ok   it needs nothing of the toolchain"
-    for library in libcctz libicui18n libicuuc libicudata; do
+    for library in libcctz libicui18n libicuuc libicudata libstemmer libwslay; do
         grep --quiet "$library.* => .*/lib/belfry/" <<<"$libraries" || fail "It needs the system's $library."
     done
-    echo "ok   it brings its own cctz and ICU"
+    echo "ok   it brings its own cctz, ICU, libstemmer and wslay"
 fi
 
 bindings=$(LD_BIND_NOW=1 LD_DEBUG=bindings "$belfry" --version 2>&1) || fail "It does not start."
@@ -67,3 +67,14 @@ tokyo=$(date --utc --date '9 hours 2 seconds' +%FT%T)
 push '{"where":{},"push_time":"'"$tokyo"'","data":{"alert":"in Tokyo"}}'
 await "a local-time push to Tokyo alone" has_arrived 'in Tokyo' 1
 echo "ok   a local-time push finds its zone"
+
+data() {
+    curl --silent --show-error --fail --noproxy '*' "$url$1" --header 'X-Parse-Application-Id: dev' "${@:2}"
+}
+
+[[ $(data /users --data '{"username":"packaged","password":"open sesame"}') == *sessionToken* ]] || fail "A sign-up fails."
+data /classes/Recipe --output /dev/null --data '{"title":"Baked apples"}'
+# shellcheck disable=SC2016 # These are the query's operators.
+found=$(data /classes/Recipe --get --data-urlencode 'where={"title":{"$text":{"$search":{"$term":"baking"}}}}')
+[[ $found == *Baked* ]] || fail "A text search does not find a word by its stem."
+echo "ok   it hashes a password, and finds a word by its stem"

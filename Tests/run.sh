@@ -120,7 +120,7 @@ prepare_all() {
 start_postgres() {
     cluster=$(mktemp --directory)
     # No test cuts the power, and what a killed process has written is safe without waiting for the disk.
-    # The unit tests all start at once, each with connections of its own.
+    # Many tests run at once, each with connections of its own.
     postgres_url=$(Tests/postgres.sh create "$cluster" fsync=off max_connections=1200)
 }
 
@@ -139,10 +139,14 @@ python_tests() { .build/test-tools/bin/pytest --quiet -p no:cacheprovider "$@"; 
 
 is_unfiltered() { ((${#test_options[@]} == 0)); }
 
+# Usage: unit_tests REGEX
+# Hundreds of tests that open databases at once would starve each other past the product's timeouts.
+unit_tests() { SWT_EXPERIMENTAL_MAXIMUM_PARALLELIZATION_WIDTH=16 swift_tests "$1"; }
+
 run_unit_tests() {
     # These wait for real timeouts of a few seconds, so they get a process that no other test keeps busy.
     background_stage "HTTP tests" swift_tests 'HTTPTests\.'
-    test_stage "Unit and route tests" swift_tests '(?!(EndToEnd|HTTP)Tests\.)'
+    test_stage "Unit and route tests" unit_tests '(?!(EndToEnd|HTTP)Tests\.)'
 }
 
 run_quick() {
@@ -163,6 +167,7 @@ run_plain() {
     start_postgres
     BELFRY_TEST_WORKSPACES=2 background_stage "Tests about PostgreSQL" on_postgres swift_tests "$postgres_suites"
     test_stage "End-to-end tests" swift_tests "$end_to_end"
+    if is_unfiltered; then test_stage "App data" python_tests Tests/AppData; fi
 }
 
 run_extended() {
@@ -172,7 +177,8 @@ run_extended() {
     start_postgres
     # It has clusters of its own, and spends most of its time waiting for timeouts.
     if is_unfiltered; then background_stage "Failover" python_tests Tests/Postgres/test_failover.py; fi
-    test_stage "Unit and route tests on PostgreSQL" on_postgres swift_tests "(?!EndToEndTests\.|$databaseless_modules)"
+    test_stage "Unit and route tests on PostgreSQL" on_postgres unit_tests "(?!EndToEndTests\.|$databaseless_modules)"
+    if is_unfiltered; then background_stage "App data on PostgreSQL" on_postgres python_tests Tests/AppData; fi
     test_stage "End-to-end tests on PostgreSQL" on_postgres swift_tests "(?!$postgres_suites)EndToEndTests\."
     if is_unfiltered; then test_stage "Fuzzing the API" Tests/Fuzz/openapi.sh --seed 1 --max-examples 15; fi
 }

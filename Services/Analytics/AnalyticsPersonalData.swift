@@ -60,8 +60,11 @@ package struct AnalyticsPersonalData: PersonalDataHolder {
         let visits = visitors.flatMap { visitor in ActiveDays(of: visitor).all.map { (visitor: visitor.key, day: $0) } }
         let removed = try tables.events.remove(visits: visits, limit: maxEventsPerWrite)
         if removed < maxEventsPerWrite {
-            try tables.openReports.removeAll(installationIds: visitors.map(\.installationId))
-            try tables.automationEvents.removeAll(installationIds: visitors.map(\.installationId))
+            let erasedIds = visitors.map(\.installationId)
+            try tables.openReports.removeAll(installationIds: erasedIds)
+            try tables.automationEvents.removeAll(installationIds: erasedIds)
+            try tables.pushGoalEvents.removeAll(installationIds: erasedIds)
+            try tables.configExperimentEvents.removeAll(installationIds: erasedIds)
             try tables.visitors.delete(visitors)
         }
         return removed

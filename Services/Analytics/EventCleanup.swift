@@ -7,7 +7,7 @@ import Storage
 /// Removes old raw events, expired ids and the rows of deleted events, in steps short enough not to hold up ingest.
 struct EventCleanup: Sendable {
     private static let stepSize = 1000
-    /// An open report, or an event for an automation, waits at least this long for a push service to take it.
+    /// A message in an outbox waits at least this long for its service to take it.
     private static let minMessageLifetime = Duration.seconds(86_400)
 
     let storage: AnalyticsStorage
@@ -29,6 +29,8 @@ struct EventCleanup: Sendable {
         let hasMoreMessages =
             try removeMessages(from: tables.openReports, whose: \.receivedAt, liesIn: abandoned)
             || removeMessages(from: tables.automationEvents, whose: \.receivedAt, liesIn: abandoned)
+            || removeMessages(from: tables.pushGoalEvents, whose: \.receivedAt, liesIn: abandoned)
+            || removeMessages(from: tables.configExperimentEvents, whose: \.receivedAt, liesIn: abandoned)
         let expired = PartitionSchedule(retention: retention)
             .timesToDelete(among: uptime.times(olderThan: retention), partitions: try tables.partitions.all())
         let hasMoreEvents = try expired.contains { try tables.events.remove(in: $0, limit: Self.stepSize) }

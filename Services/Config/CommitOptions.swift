@@ -12,18 +12,34 @@ struct CommitOptions: Sendable {
     let message: String?
     /// Whether to make a version even if nothing changes, as a rollback does.
     var appendsEvenIfSame = false
-    private let expectedVersion: Int?
+    /// It is false only for a guard's rollback, which nothing may refuse.
+    var asksBeforeSave = true
+    /// If set, a `beforeSave` that gives no answer is a reason to try later (code 100), and not a refusal.
+    var canWaitForBeforeSave = false
+    /// Why the experiments end that the new version lacks. Without it, the change of their parameters tells.
+    var endReason: ConfigExperiment.EndReason?
+    private var expectedVersion: Int?
     private let limits: Limits
 
-    init(_ request: ParseRequest, defaultMessage: String? = nil, limits: Limits) throws(ParseError) {
-        let givenAuthor = try Self.note("author", in: request.body)
-        if let key = request.apiKey, let givenAuthor, givenAuthor != key.name {
-            throw ParseError(.invalidJSON, "With this key the author is \(key.name.quoted). Leave author out.")
-        }
-        author = request.apiKey?.name ?? givenAuthor
-        message = try Self.note("message", in: request.body) ?? defaultMessage
-        expectedVersion = try request.body.versionNumber("ifVersion")
+    init(author: String?, message: String?, limits: Limits) {
+        self.author = author
+        self.message = message
         self.limits = limits
+    }
+
+    init(_ request: ParseRequest, defaultMessage: String? = nil, limits: Limits) throws(ParseError) {
+        try self.init(request.body, keyName: request.apiKey?.name, defaultMessage: defaultMessage, limits: limits)
+    }
+
+    /// - Parameter keyName: That of the caller's API key, which is then the author.
+    init(_ body: JSONObject, keyName: String? = nil, defaultMessage: String? = nil, limits: Limits) throws(ParseError) {
+        let givenAuthor = try Self.note("author", in: body)
+        if let keyName, let givenAuthor, givenAuthor != keyName {
+            throw ParseError(.invalidJSON, "With this key the author is \(keyName.quoted). Leave author out.")
+        }
+        let message = try Self.note("message", in: body) ?? defaultMessage
+        self.init(author: keyName ?? givenAuthor, message: message, limits: limits)
+        expectedVersion = try body.versionNumber("ifVersion")
     }
 
     /// - Parameter make: Takes the newest config, and returns the changed one.
@@ -34,7 +50,7 @@ struct CommitOptions: Sendable {
         let newest = try store.newestNumber()
         if let expectedVersion, expectedVersion != newest {
             throw ParseError(
-                .versionConflict, "The config is at version \(newest), not \(expectedVersion). Read it again.")
+                .conflict, "The config is at version \(newest), not \(expectedVersion). Read it again.")
         }
         let old = try store.document(newest)
         let new = try make(old, store)
@@ -50,6 +66,7 @@ struct CommitOptions: Sendable {
         try store.append(
             number: proposal.number, body: .object(proposal.new.fullForm), changed: proposal.changed, author: author,
             message: message)
+        try store.updateExperiments(from: proposal.old, to: proposal.new, version: proposal.number, reason: endReason)
     }
 
     private static func note(_ key: String, in body: JSONObject) throws(ParseError) -> String? {

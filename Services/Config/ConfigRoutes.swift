@@ -5,16 +5,19 @@ import ParseCore
 
 /// The routes that read and change the current config.
 struct ConfigRoutes {
+    /// The keys of a `PUT`.
+    static let changeKeys =
+        [AcceptedKey("params", holding: .operations), "masterKeyOnly", "rules"] + CommitOptions.keys
+
     let config: LiveConfig
+    let reads: ReadRecorder
     let publisher: Publisher
     let limits: Limits
 
     var routes: [Route] {
         [
             Route("GET", "config", .anyone, respond: read).withShortcut { reply(to: $0, from: config.snapshot) },
-            Route("PUT", "config", .master, respond: change)
-                .taking(
-                    body: [AcceptedKey("params", holding: .operations), "masterKeyOnly", "rules"] + CommitOptions.keys),
+            Route("PUT", "config", .master, respond: change).taking(body: Self.changeKeys),
             Route("GET", "config/explain", .master, respond: explain).taking(parameters: ["installationId"]),
             Route("GET", "config/stream", .anyone) { try config.streams.open(forClient: $0.isFromClient) }
                 .outsideBatches,
@@ -25,8 +28,10 @@ struct ConfigRoutes {
         let snapshot = config.snapshot
         if let reply = reply(to: request, from: snapshot) { return reply }
         let id = request.header("x-parse-installation-id") ?? ""
-        let subject = try await config.subject(installationId: id, for: snapshot.positionsWithPublicRules, in: snapshot)
-        return snapshot.reply(for: subject, now: request.now)
+        let positions = snapshot.varyingPositions
+        let stored = try await config.subject(installationId: id, for: positions, in: snapshot)
+        let subject = try await config.withJoinedExperiments(stored, for: positions, in: snapshot, now: request.now)
+        return serve(subject, from: snapshot, now: request.now)
     }
 
     /// Returns the reply from memory, or nil if it depends on the caller's stored installation.
@@ -34,11 +39,17 @@ struct ConfigRoutes {
     /// A master gets the plain values, since its SDK may write back what it has read.
     private func reply(to request: ParseRequest, from snapshot: Snapshot) -> Response? {
         guard !request.isMaster else { return snapshot.masterReply }
-        guard snapshot.hasPublicRules, let id = request.header("x-parse-installation-id"),
+        guard !snapshot.varyingPositions.isEmpty, let id = request.header("x-parse-installation-id"),
             id.utf8.count <= Limits.identifierBytes
         else { return snapshot.plainReply }
         guard !snapshot.needsInstallation else { return nil }
-        return snapshot.reply(for: RuleSubject(installationId: id.lowercased(), installation: nil), now: request.now)
+        return serve(RuleSubject(installationId: id.lowercased(), installation: nil), from: snapshot, now: request.now)
+    }
+
+    private func serve(_ subject: RuleSubject, from snapshot: Snapshot, now: Timestamp) -> Response {
+        let evaluation = snapshot.evaluate(snapshot.varyingPositions, for: subject, now: now)
+        reads.record(installationId: subject.installationId, experiments: evaluation.experiments, at: now)
+        return snapshot.reply(with: evaluation.sources)
     }
 
     private func change(_ request: ParseRequest) async -> Response {
@@ -46,7 +57,9 @@ struct ConfigRoutes {
             let change = try ConfigChange(request.body, limits: limits, now: request.now)
             let commit = try CommitOptions(request, limits: limits)
             try await config.checkTypes(of: change.constraints)
-            let version = try await publisher.publish(commit, for: request) { old, _ in try change.applied(to: old) }
+            let version = try await publisher.publish(commit, for: request.callerForWebhook) { old, _ in
+                try change.applied(to: old)
+            }.number
             return Response(["result": true], headers: [versionHeader(version)])
         } catch {
             var refusal = Response(ParseError(presenting: error))
@@ -60,9 +73,12 @@ struct ConfigRoutes {
             throw ParseError(.invalidQuery, "explain needs an installationId.")
         }
         let snapshot = config.snapshot
-        let subject = try await config.subject(installationId: id)
-        let parameters = snapshot.document.entries.indices.map {
-            (snapshot.document.entries[$0].name, snapshot.explanation(ofParameter: $0, for: subject, now: request.now))
+        var subject = try await config.subject(installationId: id)
+        let participants = try await config.participants(of: subject, in: snapshot)
+        subject.join(participants)
+        let parameters = snapshot.document.entries.enumerated().map { position, entry in
+            let json = snapshot.explanation(ofParameter: position, for: subject, as: participants, now: request.now)
+            return (entry.name, json)
         }
         return Response([
             "version": JSON(snapshot.version), "installationId": .string(subject.installationId),

@@ -64,9 +64,10 @@ struct HistoryRoutes {
         }
         var commit = try CommitOptions(request, defaultMessage: "Roll back to version \(target)", limits: limits)
         commit.appendsEvenIfSame = true
-        let version = try await publisher.publish(commit, for: request) { current, store in
+        commit.endReason = .configRolledBack
+        let version = try await publisher.publish(commit, for: request.callerForWebhook) { current, store in
             try store.restored(target, current: current)
-        }
+        }.number
         return Response(["version": JSON(version)], headers: [versionHeader(version)])
     }
 }

@@ -5,7 +5,7 @@ import Platform
 import Runtime
 import Storage
 
-/// The newest version, in memory. Reads never touch its database, so they go on while that is down.
+/// The newest version, in memory. Reads need no database for it, so they go on while that is down.
 final class LiveConfig: Sendable {
     /// How soon it notices a version that another process has written.
     private static let pollInterval = Duration.milliseconds(250)
@@ -57,10 +57,31 @@ final class LiveConfig: Sendable {
 
     func subject(installationId: String) async throws -> RuleSubject {
         let id = installationId.lowercased()
-        let installation = try await withDatabaseDeadline { [pushStorage] in
-            try await pushStorage.read { try $0.installations.find(installationId: id)?.object }
+        let stored = try await withDatabaseDeadline { [pushStorage] in
+            try await pushStorage.read { try $0.installations.find(installationId: id) }
         }
-        return RuleSubject(installationId: id, installation: installation)
+        return RuleSubject(installationId: id, installation: stored?.object, key: stored?.key)
+    }
+
+    /// What the snapshot's experiments have stored of the subject, by their object ids.
+    func participants(of subject: RuleSubject, in snapshot: Snapshot) async throws -> [String: Participant] {
+        try await participants(of: subject, in: snapshot.experiments.compactMap(\.self))
+    }
+
+    /// Returns the subject with the experiments whose treatment it keeps, though it no longer matches their `where`.
+    func withJoinedExperiments(_ subject: RuleSubject, for positions: [Int], in snapshot: Snapshot, now: Timestamp)
+        async throws -> RuleSubject
+    {
+        let undecided = positions.compactMap { snapshot.experiments[$0] }.filter {
+            $0.dependsOnJoining(subject, now: now)
+        }
+        var subject = subject
+        do {
+            subject.join(try await participants(of: subject, in: undecided))
+        } catch {
+            throw Self.lookUpFailure(error)
+        }
+        return subject
     }
 
     /// Looks the installation up only if one of the parameters needs it. If that fails, the read fails too. A device
@@ -74,9 +95,7 @@ final class LiveConfig: Sendable {
         do {
             return try await subject(installationId: installationId)
         } catch {
-            Log.recurring(.error, "A config rule needs an installation, which cannot be read: \(error)")
-            throw ParseError(
-                .tryLater, "The config depends on the installation, which cannot be read. Try again later.")
+            throw Self.lookUpFailure(error)
         }
     }
 
@@ -93,5 +112,19 @@ final class LiveConfig: Sendable {
             served = replacement
             streams.announce(version: number)  // Under the lock, so that streams get versions in the order served.
         }
+    }
+
+    private func participants(of subject: RuleSubject, in experiments: [ServedExperiment]) async throws
+        -> [String: Participant]
+    {
+        guard let key = subject.key, !experiments.isEmpty else { return [:] }
+        return try await withDatabaseDeadline { [storage] in
+            try await storage.read { try $0.participants.find(key, inExperiments: experiments.map(\.objectId)) }
+        }
+    }
+
+    private static func lookUpFailure(_ error: any Error) -> ParseError {
+        Log.recurring(.error, "A config rule needs an installation, which cannot be read: \(error)")
+        return ParseError(.tryLater, "The config depends on the installation, which cannot be read. Try again later.")
     }
 }

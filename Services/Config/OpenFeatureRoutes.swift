@@ -6,6 +6,7 @@ import ParseCore
 /// OpenFeature's remote evaluation protocol, in which each parameter is a flag. Its errors have its own form.
 struct OpenFeatureRoutes {
     let config: LiveConfig
+    let reads: ReadRecorder
     let limits: Limits
 
     private var invalidContext: JSONObject {
@@ -48,10 +49,8 @@ struct OpenFeatureRoutes {
             return Response(
                 ["key": key, "errorCode": "FLAG_NOT_FOUND", "errorDetails": "There is no such flag."], status: 404)
         }
-        let now = request.now
-        let subject = try await subject(of: context, for: [position], in: snapshot, now: now)
-        return Response(
-            snapshot.evaluation(of: position, for: subject, now: now), headers: [versionHeader(snapshot.version)])
+        let flags = try await flags(at: [position], for: context, in: snapshot, now: request.now)
+        return Response(flags[0], headers: [versionHeader(snapshot.version)])
     }
 
     private func evaluateAll(_ request: ParseRequest) async throws -> Response {
@@ -60,10 +59,21 @@ struct OpenFeatureRoutes {
         }
         let snapshot = config.snapshot
         let positions = snapshot.rules.indices.filter { snapshot.shows($0, to: request) }
-        let now = request.now
-        let subject = try await subject(of: context, for: positions, in: snapshot, now: now)
-        let flags = positions.map { snapshot.evaluation(of: $0, for: subject, now: now) }
+        let flags = try await flags(at: positions, for: context, in: snapshot, now: request.now)
         return Response(["flags": .array(flags)], headers: [versionHeader(snapshot.version)]).tagged
+    }
+
+    /// The device takes part in the experiments of these flags alone.
+    private func flags(at positions: [Int], for context: JSONObject, in snapshot: Snapshot, now: Timestamp)
+        async throws -> [JSON]
+    {
+        guard let given = try await subject(of: context, for: positions, in: snapshot, now: now) else {
+            return positions.map { snapshot.flag(at: $0, from: .plain) }
+        }
+        let subject = try await config.withJoinedExperiments(given, for: positions, in: snapshot, now: now)
+        let evaluation = snapshot.evaluate(positions, for: subject, now: now)
+        reads.record(installationId: subject.installationId, experiments: evaluation.experiments, at: now)
+        return zip(positions, evaluation.sources).map(snapshot.flag)
     }
 
     /// Returns nil for an invalid context. Any client can have rules run on one, so an installation's limits apply.
@@ -91,7 +101,7 @@ struct OpenFeatureRoutes {
             createdAt: overlay["createdAt"]?.date ?? row?.createdAt ?? now,
             updatedAt: overlay["updatedAt"]?.date ?? row?.updatedAt ?? now,
             fields: (row?.fields ?? ["installationId": .string(stored.installationId)]).merging(overlay))
-        return RuleSubject(installationId: stored.installationId, installation: installation)
+        return RuleSubject(installationId: stored.installationId, installation: installation, key: stored.key)
     }
 }
 
@@ -101,14 +111,15 @@ extension Snapshot {
     }
 
     /// The protocol has no null. A flag without a value tells the provider to use its caller's default.
-    fileprivate func evaluation(of position: Int, for subject: RuleSubject?, now: Timestamp) -> JSON {
-        let rule = matchingRule(ofParameter: position, for: subject, now: now)
-        var flag: JSONObject = [
-            "key": .string(document.entries[position].name),
-            "reason": rule.map { rules[position][$0].percent == nil ? "TARGETING_MATCH" : "SPLIT" } ?? "STATIC",
-            "variant": rule.map { "rule-\($0)" } ?? "plain",
-        ]
-        flag["value"] = value(ofParameter: position, rule: rule).nonNull
+    fileprivate func flag(at position: Int, from source: ValueSource) -> JSON {
+        let (reason, variant): (JSON, JSON) =
+            switch source {
+            case .plain: ("STATIC", "plain")
+            case .rule(let rule): (rules[position][rule].percent == nil ? "TARGETING_MATCH" : "SPLIT", "rule-\(rule)")
+            case .treatment: ("SPLIT", "treatment")
+            }
+        var flag: JSONObject = ["key": .string(document.entries[position].name), "reason": reason, "variant": variant]
+        flag["value"] = value(ofParameter: position, from: source).nonNull
         return .object(flag)
     }
 }

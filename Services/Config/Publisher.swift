@@ -20,20 +20,26 @@ struct Publisher: Sendable {
     let hooks: ReadOnlyPushStorage
     let webhooks: Webhooks
 
-    /// Returns the number of the version that is then the newest.
+    /// Returns the version that is then the newest.
+    ///
+    /// - Parameters:
+    ///   - caller: The fields that the webhooks' calls have beside the versions.
+    ///   - alongside: Stores more in the transaction of a new version, whose number it is given.
     func publish(
-        _ commit: CommitOptions, for request: ParseRequest,
-        make: @escaping @Sendable (ConfigDocument, ConfigVersionStore) throws -> ConfigDocument
-    ) async throws -> Int {
+        _ commit: CommitOptions, for caller: JSONObject,
+        make: @escaping @Sendable (ConfigDocument, ConfigVersionStore) throws -> ConfigDocument,
+        alongside: @escaping @Sendable (ConfigVersionStore, Int) throws -> Void = { _, _ in }
+    ) async throws -> ProposedVersion {
         let urls = try await hooks.read { try $0.hooks.triggers(on: .config) }
-        let caller = request.callerForWebhook
+        let beforeSave = commit.asksBeforeSave ? urls[.beforeSave] : nil
         for _ in 0..<Self.maxAttempts {
-            let approved = try await approvedNumber(of: commit, by: urls[.beforeSave], caller: caller, make: make)
+            let approved = try await approvedNumber(of: commit, by: beforeSave, caller: caller, make: make)
             let attempt: Attempt = try await storage.write { store in
                 let proposal = try commit.proposal(in: store, make: make)
                 guard proposal.isNew else { return .finished(proposal) }
-                guard urls[.beforeSave] == nil || approved == proposal.number else { return .notApproved }
+                guard beforeSave == nil || approved == proposal.number else { return .notApproved }
                 try commit.append(proposal, to: store)
+                try alongside(store, proposal.number)
                 if urls[.afterSave] != nil {
                     try store.triggerOutbox.add(
                         .object(commit.triggerPayload(.afterSave, for: proposal).merging(caller)))
@@ -42,7 +48,7 @@ struct Publisher: Sendable {
             }
             guard case .finished(let published) = attempt else { continue }
             try config.serve(published.new, as: published.number)
-            return published.number
+            return published
         }
         throw ParseError(.tryLater, "The config kept changing while beforeSave was asked. Nothing was written.")
     }
@@ -56,10 +62,21 @@ struct Publisher: Sendable {
         guard let url else { return nil }
         let proposal = try await storage.read { try commit.proposal(in: $0, make: make) }
         guard proposal.isNew else { return nil }
-        _ = try await webhooks.ask(
-            "@Config.beforeSave", at: url, commit.triggerPayload(.beforeSave, for: proposal).merging(caller))
+        let payload = commit.triggerPayload(.beforeSave, for: proposal).merging(caller)
+        let answer: Result<JSON?, ParseError>
+        do {
+            answer = try await webhooks.answer(of: "@Config.beforeSave", at: url, to: payload)
+        } catch let error as ParseError where commit.canWaitForBeforeSave {
+            throw ParseError(.tryLater, error.message)
+        }
+        _ = try answer.get()
         return proposal.number
     }
+}
+
+extension JSONObject {
+    /// What a webhook is told of the caller when Belfry itself makes a version.
+    static let backgroundCaller: JSONObject = ["master": true, "headers": [:], "context": [:]]
 }
 
 extension CommitOptions {

@@ -2,9 +2,13 @@ import ParseCore
 import Storage
 
 /// The parts of the API that are Belfry's. They decide where a request is forwarded to, and a path that
-/// lies in none belongs to the upstream.
+/// lies in none belongs to the data service or to the upstream.
 enum APISection: Sendable {
     case installations, push, config, analytics, privacy
+    /// One device's events, whose path lies among the installations'.
+    case deviceEvents
+    /// The list of all classes' schemas.
+    case schemaList
     /// The routes that span all services.
     case frontDoor
 
@@ -15,13 +19,14 @@ enum APISection: Sendable {
     init?(path: [String]) {
         let subject = path.dropFirst().first
         switch path.first?.lowercased() {
+        case "installations" where path.count == 3 && path[2].lowercased() == "events": self = .deviceEvents
         case "installations": self = .installations
         case "push", "push_audiences", "automations": self = .push
         case "config", "ofrep": self = .config
         case "events", "analytics": self = .analytics
         case "privacy": self = .privacy
         case "batch", "serverinfo", "health", "openapi.json", "simulator", "import": self = .frontDoor
-        case "schemas" where subject == nil: self = .installations
+        case "schemas" where subject == nil: self = .schemaList
         case "classes", "schemas", "purge", "aggregate":
             guard let parseClass = subject.flatMap(ParseClass.builtIn(named:)) else { return nil }
             self = parseClass == .installation ? .installations : .push
@@ -34,6 +39,6 @@ enum APISection: Sendable {
 
     /// Whether the class, and so any trigger on it, belongs to Belfry and not to the upstream.
     static func isOwnClass(_ className: String) -> Bool {
-        TriggerClass(rawValue: className) != nil || ParseClass.builtIn(named: className) != nil
+        TriggerClass(named: className)?.isAppData == false || ParseClass.builtIn(named: className) != nil
     }
 }

@@ -72,6 +72,12 @@ struct Batch: Sendable {
     }
 
     private func runAsTransaction(_ items: [LocalBatchItems.Item], for request: ParseRequest) async throws -> Response {
+        let storages = items.compactMap(\.route.mutationStorage)
+        let storage = storages.first ?? storage
+        guard storages.allSatisfy({ $0 === storage }) else {
+            throw ParseError(
+                .invalidJSON, "A transaction cannot hold both installations and app data. Nothing was written.")
+        }
         let budget = BatchBudget(settings.limits, for: request)
         let timeLimit = request.isFromClient ? TransactionTimeLimit(limits: settings.limits) : nil
         return try await storage.commit(request) { _ in
@@ -93,7 +99,7 @@ struct Batch: Sendable {
                 budget.spend(on: remoteResults)
                 results += remoteResults
             } else {
-                let items = LocalBatchItems(items: group.compactMap(\.local), storage: storage)
+                let items = LocalBatchItems(items: group.compactMap(\.local))
                 results += await items.results(within: &budget)
             }
         }

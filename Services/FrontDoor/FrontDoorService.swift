@@ -17,34 +17,38 @@ extension Service {
         let info = ServerInfo(services: services, pushService: forwarding.push)
         var routes = services.flatMap(\.routes).map(\.countedUnderParseClass)
         routes.append(Route("GET", "serverInfo", .master, respond: info.respond))
-        routes += HookRoutes(storage: stores.push, webhooks: server.webhooks).routes
+        routes += HookRoutes(storage: stores.push, appData: stores.appData, webhooks: server.webhooks).routes
         if let upstream = forwarding.upstream { routes = routes.map(UpstreamReplyMerger(upstream: upstream).merging) }
         routes.append(Batch(routes: routes, forwarding: forwarding, settings: settings, storage: stores.push).route)
 
         let requestEvents = RequestEventWriter(server: server, storage: stores.analytics)
-        let workers = services.flatMap(\.workers) + [requestEvents.run]
-        var service = Service(routes: routes, workers: workers, metrics: services.flatMap(\.metrics))
-        service.shutdownSteps = services.flatMap(\.shutdownSteps)
-        service.shutdownSteps.append { try? await requestEvents.flush() }
-        service.wakeups = services.flatMap(\.wakeups)
-        service.middleware = services.flatMap(\.middleware)
-        service.files[settings.mount + ["openapi.json"]] = Response(openAPIDocument(mountPath: settings.mountPath))
+        let joined = Service(joining: services)
+        var service = Service(routes: routes, workers: joined.workers + [requestEvents.run], metrics: joined.metrics)
+        service.shutdownSteps = joined.shutdownSteps + [{ try? await requestEvents.flush() }]
+        service.wakeups = joined.wakeups
+        service.middleware = joined.middleware
+        service.keylessMiddleware = joined.keylessMiddleware
+        service.files[settings.mount + ["openapi.json"]] = Response(openAPIDocument(for: settings))
         if !forwarding.isEmpty { service.remoteForPath = forwarding.remote }
         return service
     }
 
-    private static func openAPIDocument(mountPath: String) -> JSON {
-        let document = embeddedFiles["openapi.json"].flatMap { try? JSON(parsing: $0.description) }?.object ?? [:]
+    private static func openAPIDocument(for settings: Settings) -> JSON {
+        let document = APIDescription.document(hasAppData: settings.appData != nil)
+        let mountPath = settings.mountPath
         return .object(document.merging(["servers": [["url": .string(mountPath.isEmpty ? "/" : mountPath)]]]))
     }
 }
 
 extension Route {
-    /// Parse has a second path for two of its classes. Calls to either path are counted under the class's name.
+    /// Parse has a second path for some of its classes. Calls to either path are counted under the class's name.
     fileprivate var countedUnderParseClass: Route {
         var route = self
-        if countedClass == "installations" { route.countedClass = ParseClass.installation.name }
-        if countedClass == "push_audiences" { route.countedClass = ParseClass.audience.name }
+        let classes: [String?: ParseClass] = [
+            "installations": .installation, "push_audiences": .audience, "users": .user, "sessions": .session,
+            "roles": .role,
+        ]
+        route.countedClass = classes[countedClass]?.name ?? countedClass
         return route
     }
 }

@@ -9,6 +9,8 @@ struct HookRoutes {
     private static let maxURLBytes = 2048
 
     let storage: PushStorage
+    /// It holds the triggers of its own classes, so that a save reads them in its transaction.
+    let appData: AppDataStorage?
     let webhooks: Webhooks
 
     var routes: [Route] {
@@ -30,12 +32,13 @@ struct HookRoutes {
     }
 
     private func triggers() async throws -> [JSON] {
-        try await storage.read { tables in
-            try TriggerClass.allCases.flatMap { triggerClass in
-                let urls = try tables.hooks.triggers(on: triggerClass)
-                return Trigger.allCases.compactMap { urls[$0].map(Hook($0, on: triggerClass).json) }
-            }
-        }
+        let builtIn = try await storage.read { try $0.hooks.allTriggers() }
+        let others = try await appData?.read { try $0.hooks.allTriggers() } ?? []
+        return (builtIn + others).map { $0.hook.json(url: $0.url) }
+    }
+
+    private func storage(of hook: Hook) -> any ObjectStorage {
+        if let appData, hook.triggerClass?.isAppData == true { appData } else { storage }
     }
 
     private func listFunctions(_ request: ParseRequest) async throws -> Response {
@@ -44,8 +47,8 @@ struct HookRoutes {
     }
 
     private func read(_ request: ParseRequest) async throws -> Response {
-        let hook = try Self.hook(named: request.captures)
-        guard let url = try await storage.read({ try $0.hooks.url(of: hook) }) else {
+        let hook = try hook(named: request.captures)
+        guard let url = try await storage(of: hook).readObjects({ try $0.hooks.url(of: hook) }) else {
             throw hook.notFoundError(.invalidHook)
         }
         return Response(hook.json(url: url))
@@ -57,9 +60,9 @@ struct HookRoutes {
         guard names.count == keys.count else {
             throw ParseError(.invalidHook, "A hook needs \(keys.joined(separator: ", ")) and url.")
         }
-        let hook = try Self.hook(named: names)
+        let hook = try hook(named: names)
         let url = try Self.url(in: request.body)
-        try await storage.write { tables in
+        try await storage(of: hook).writeObjects { tables in
             try tables.hooks.lock(hook)
             guard try tables.hooks.url(of: hook) == nil else {
                 throw ParseError(.invalidHook, "The hook \(hook.title) already exists.")
@@ -70,7 +73,7 @@ struct HookRoutes {
     }
 
     private func update(_ request: ParseRequest) async throws -> Response {
-        let hook = try Self.hook(named: request.captures)
+        let hook = try hook(named: request.captures)
         // Parse-Swift repeats the names that are in the path.
         let names = request.captures.count == 1 ? ["functionName"] : ["className", "triggerName"]
         for (key, name) in zip(names, request.captures) {
@@ -81,13 +84,13 @@ struct HookRoutes {
             guard operation == "Delete", request.body["url"]?.nonNull == nil else {
                 throw ParseError(.invalidHook, #"Give either url, or "__op":"Delete"."#)
             }
-            guard try await storage.write({ try $0.hooks.delete(hook) }) else {
+            guard try await storage(of: hook).writeObjects({ try $0.hooks.delete(hook) }) else {
                 throw hook.notFoundError(.objectNotFound)
             }
             return Response([:])
         }
         let url = try Self.url(in: request.body)
-        try await storage.write { tables in
+        try await storage(of: hook).writeObjects { tables in
             try tables.hooks.lock(hook)
             guard try tables.hooks.url(of: hook) != nil else { throw hook.notFoundError(.invalidHook) }
             try tables.hooks.save(hook, url: url)
@@ -112,15 +115,16 @@ struct HookRoutes {
     }
 
     /// - Parameter names: A function's name, or a class and a trigger.
-    private static func hook(named names: [String]) throws(ParseError) -> Hook {
+    private func hook(named names: [String]) throws(ParseError) -> Hook {
         guard names.count == 2 else {
-            guard let name = names.first, (1...maxNameBytes).contains(name.utf8.count) else {
-                throw ParseError(.invalidHook, "A function's name has 1 to \(maxNameBytes) bytes.")
+            guard let name = names.first, (1...Self.maxNameBytes).contains(name.utf8.count) else {
+                throw ParseError(.invalidHook, "A function's name has 1 to \(Self.maxNameBytes) bytes.")
             }
             return Hook(function: name)
         }
-        guard let triggerClass = TriggerClass(rawValue: names[0]) else {
-            let classes = TriggerClass.allCases.map(\.rawValue).joined(separator: ", ")
+        guard let triggerClass = TriggerClass(named: names[0]), appData != nil || !triggerClass.isAppData else {
+            let others = appData == nil ? [] : [TriggerClass.file.name, "the app's classes"]
+            let classes = (TriggerClass.builtIn.map(\.name) + others).joined(separator: ", ")
             throw ParseError(.invalidHook, "Belfry has triggers on \(classes), not on \(names[0].quoted).")
         }
         guard let trigger = Trigger(rawValue: names[1]), triggerClass.triggers.contains(trigger) else {
@@ -140,10 +144,10 @@ struct HookRoutes {
 }
 
 extension Hook {
-    fileprivate var title: String { triggerClass.map { "\($0.rawValue).\(name)" } ?? name.quoted }
+    fileprivate var title: String { triggerClass.map { "\($0.name).\(name)" } ?? name.quoted }
 
     fileprivate func json(url: String) -> JSON {
-        triggerClass.map { ["className": .string($0.rawValue), "triggerName": .string(name), "url": .string(url)] }
+        triggerClass.map { ["className": .string($0.name), "triggerName": .string(name), "url": .string(url)] }
             ?? ["functionName": .string(name), "url": .string(url)]
     }
 

@@ -22,7 +22,7 @@ struct LocalBatchItems: Sendable {
         /// The item's write. Throws if the item is refused, or is not one that can share a transaction.
         func mutation() throws -> any Mutation {
             guard let makeMutation = route.makeMutation else {
-                throw ParseError(.invalidJSON, "A transaction takes only writes to installations and audiences.")
+                throw ParseError(.invalidJSON, "A transaction takes only writes to rows.")
             }
             try authorize()
             return try makeMutation(request)
@@ -43,7 +43,6 @@ struct LocalBatchItems: Sendable {
     private static let maxGroupTime = Duration.milliseconds(50)
 
     let items: [Item]
-    let storage: any ObjectStorage
 
     /// Runs the items in order. Each succeeds or fails by itself.
     func results(within budget: inout BatchBudget) async -> [ItemResult] {
@@ -54,10 +53,16 @@ struct LocalBatchItems: Sendable {
         var results: [ItemResult] = []
         while let first = remaining.first {
             if let refusal = budget.refusal { return results + remaining.map { _ in .failure(refusal) } }
-            let group = remaining.prefix(mayGroup ? Self.maxGroupSize : 0).prefix { $0.route.makeMutation != nil }
+            let storage = mayGroup ? first.route.mutationStorage : nil
+            let group = remaining.prefix(storage == nil ? 0 : Self.maxGroupSize)
+                .prefix { $0.route.mutationStorage === storage }
             mutations += group.dropFirst(mutations.count).map { item in Result { try item.mutation() } }
-            let outcome =
-                group.isEmpty ? .finished([await runAlone(first)]) : await runTogether(mutations, for: first.request)
+            let outcome: GroupOutcome =
+                if let storage {
+                    await runTogether(mutations, in: storage, for: first.request)
+                } else {
+                    .finished([await runAlone(first)])
+                }
             switch outcome {
             case .needsRemoteAnswer:
                 mayGroup = false
@@ -81,7 +86,9 @@ struct LocalBatchItems: Sendable {
     }
 
     /// Runs mutations in one short transaction, in which a refusal undoes only its own mutation.
-    private func runTogether(_ mutations: [Result<any Mutation, any Error>], for request: ParseRequest) async
+    private func runTogether(
+        _ mutations: [Result<any Mutation, any Error>], in storage: any ObjectStorage, for request: ParseRequest
+    ) async
         -> GroupOutcome
     {
         do {

@@ -33,7 +33,9 @@ final class RequestEventWriter: Sendable {
     /// Stores the counts so far. What cannot be stored is kept for the next call.
     func flush() async throws {
         if let batch = pending.current { try await store(batch) }
-        if let batch = takeBatch() { try await store(batch) }
+        let counts = server.requestCounter.takeCounts()
+        guard !counts.isEmpty else { return }
+        try await store(batch(of: await foldingUnknownClasses(in: counts)))
     }
 
     private func store(_ batch: EventBatch) async throws {
@@ -42,9 +44,18 @@ final class RequestEventWriter: Sendable {
         pending.withLock { $0 = nil }
     }
 
-    private func takeBatch() -> EventBatch? {
-        let counts = server.requestCounter.takeCounts()
-        guard !counts.isEmpty else { return nil }
+    /// A caller can name any class, and those that do not exist must not fill the reports.
+    private func foldingUnknownClasses(in counts: [RequestCounter.Key: Int]) async -> [RequestCounter.Key: Int] {
+        guard counts.keys.contains(where: \.isChosenByCaller) else { return counts }
+        let stored = try? await server.classStorages?.appData.read { try $0.schemas.storedClasses() }
+        let known = Set(((stored ?? []) + ParseClass.system).map(\.name))
+        let folded = counts.map { key, count in
+            (key.isChosenByCaller && !known.contains(key.className) ? key.withUnknownClass : key, count)
+        }
+        return Dictionary(folded, uniquingKeysWith: +)
+    }
+
+    private func batch(of counts: [RequestCounter.Key: Int]) -> EventBatch {
         let minute = TimeBucket.minute.roundingDown(server.clock.now)
         let events = counts.map { key, count in
             var dimensions: JSONObject = ["class": .string(key.className), "verb": .string(key.method)]

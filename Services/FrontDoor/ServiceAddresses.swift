@@ -1,11 +1,12 @@
 import ParseAPI
 import Runtime
 
-/// The services that run in other processes, as the settings `pushUrl`, `configUrl` and `analyticsUrl` name them.
+/// The services that run in other processes, as `pushUrl` and the settings like it name them.
 package struct ServiceAddresses: Sendable {
     package private(set) var push: RemoteAddress?
     package private(set) var config: RemoteAddress?
     package private(set) var analytics: RemoteAddress?
+    package private(set) var appData: RemoteAddress?
 
     /// Names no other process. A single service uses this: it shares the settings of `belfry serve`, and would
     /// otherwise forward to itself.
@@ -19,5 +20,7 @@ package struct ServiceAddresses: Sendable {
         push = try address("pushUrl")
         config = try address("configUrl")
         analytics = try address("analyticsUrl")
+        appData = try address("dataUrl")
+        guard appData == nil || settings.appData != nil else { throw UsageError("dataUrl needs appData to be true.") }
     }
 }

@@ -23,6 +23,8 @@ final class PushContext: Sendable {
     let plannerWakeup = Wakeup()
     /// Wakes the `AutomationWorker` when an automation may have something to do.
     let automationWakeup = Wakeup()
+    /// Wakes the `GoalWorker` when a goal has been added.
+    let goalWakeup = Wakeup()
 
     init(settings: PushSettings, server: ServerContext, storage: PushStorage, analytics: ReadOnlyAnalyticsStorage)
         throws
@@ -42,6 +44,8 @@ final class PushContext: Sendable {
     var limits: Limits { settings.limits }
 
     func search(isAwaited: Bool = true) -> Search {
-        Search(storage, upstream: server.upstream, behaviours: behaviours, limits: limits, isAwaited: isAwaited)
+        Search(
+            storage, externalClasses: server.externalClasses, behaviours: behaviours, limits: limits,
+            isAwaited: isAwaited)
     }
 }

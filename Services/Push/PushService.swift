@@ -17,7 +17,10 @@ extension Service {
         let schemas = SchemaRoutes(storage: storage, limits: settings.limits)
         let quietHoursRelease = QuietHoursRelease(context: context)
         let routes = [
-            InstallationRoutes(storage: storage, behaviours: context.behaviours, limits: settings.limits).routes
+            InstallationRoutes(
+                storage: storage, behaviours: context.behaviours, limits: settings.limits,
+                hasAppData: server.settings.appData != nil
+            ).routes
                 .scoped(to: .installations),
             AudienceRoutes(storage: storage, behaviours: context.behaviours, limits: settings.limits).routes,
             SubmitRoutes(context: context).routes,
@@ -28,14 +31,17 @@ extension Service {
             PolicyRoutes(context: context, release: quietHoursRelease).routes,
             AutomationRoutes(context: context).routes,
             schemas.routes.map { $0.scoped(by: scopesOfCapturedClass) },
+            stores.appData == nil ? [] : schemas.routesBesideAppData,
         ]
         let dispatchers: [Worker] = context.sendQueues.all.map { Dispatcher(queue: $0, context: context).run }
         let retention = Retention(
             storage: storage, period: settings.retention, periodOfOpens: .seconds(settings.eventRetentionDays * 86_400))
         let events = stores.analytics.automationEvents
         let eventIntake = OutboxWorker(from: events, to: AutomationEventConsumer(context: context))
+        let goalEvents = stores.analytics.pushGoalEvents
+        let goalIntake = OutboxWorker(from: goalEvents, to: GoalEventConsumer(storage: storage))
         let others: [Worker] = [
-            AutomationWorker(context: context, events: events).run,
+            AutomationWorker(context: context, events: events).run, GoalWorker(context: context).run,
             Planner(context: context).run, retention.run, schemas.worker,
             ClockCorrection(context: context).run, CampaignUpgradeWorker(storage: storage).run, quietHoursRelease.run,
         ]
@@ -46,15 +52,22 @@ extension Service {
         let outboxWorkers: [Worker] = [
             afterSave.run,
             eventIntake.run,
+            goalIntake.run,
             OutboxWorker(from: storage.countOutbox, to: PushCountExporter(writer: eventWriter)).run,
             OutboxWorker(from: stores.analytics.openReports, to: OpenCreditor(storage: storage)).run,
         ]
         var service = Service(
             routes: Array(routes.joined()).scoped(to: .push), workers: dispatchers + others + outboxWorkers,
             features: pushFeatures(hasCredentials: !settings.gateways.isEmpty),
-            metrics: context.metrics + [AutomationMetrics(storage: storage, events: events).read])
+            metrics: context.metrics + [
+                AutomationMetrics(storage: storage, events: events).read,
+                GoalMetrics(storage: storage, events: goalEvents).read,
+            ])
         service.wakeups =
-            [eventIntake.wakeup, context.automationWakeup, context.plannerWakeup] + context.sendQueues.all.map(\.wakeup)
+            [
+                eventIntake.wakeup, goalIntake.wakeup, context.automationWakeup, context.goalWakeup,
+                context.plannerWakeup,
+            ] + context.sendQueues.all.map(\.wakeup)
         return service
     }
 

@@ -78,12 +78,17 @@ package struct EventRecorder {
         }
         try tables.openReports.add(opensAmong: events)
         try tables.automationEvents.add(matchesAmong: events)
+        try tables.pushGoalEvents.add(matchesAmong: events)
+        try tables.configExperimentEvents.add(matchesAmong: events)
+        let counts = rollups.deltas
+        let sums = SumDelta.deltas(matching: counts)
         // A database with one writer has no hot rows, and takes the changes at once.
         if tables.hasConcurrentWriters {
-            try tables.rollupDeltas.append(rollups.deltas)
+            try tables.rollupDeltas.append(counts)
+            try tables.sums.appendDeltas(sums)
             try tables.visitorCounts.appendDeltas(visitors.countChanges)
         } else {
-            try DeltaFolder.apply(rollups.deltas, visitorChanges: visitors.countChanges, to: tables, limits: limits)
+            try DeltaFolder.apply(counts, sums: sums, visitorChanges: visitors.countChanges, to: tables, limits: limits)
         }
     }
 }

@@ -8,7 +8,7 @@ package struct EventSubscriptions: Sendable {
         let trigger: EventTrigger
     }
 
-    /// Ingest uses a copy for at most this long after it began to read it. A change to an automation is answered this long
+    /// Ingest uses a copy for at most this long after it began to read it. A change to what it needs is answered this long
     /// after its commit, so in every process it holds for all later events.
     package static let lifetime = Duration.milliseconds(100)
 

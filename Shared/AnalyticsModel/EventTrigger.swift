@@ -18,22 +18,20 @@ package struct EventTrigger: Sendable {
     /// The dimension whose values each wait by themselves.
     private let keyDimension: String?
     private let filter: DimensionFilter
-    private let isServerOnly: Bool
+    private let source: EventSource
 
     package init(_ trigger: JSONObject, limits: Limits) throws(ParseError) {
-        event = try Self.name(trigger["event"], in: "event", limits: limits)
-        keyDimension = try trigger["key"]?.nonNull.map { key throws(ParseError) in
-            guard let name = key.string, !name.isEmpty else { throw Self.error("key must be a dimension's name.") }
-            return limits.eventText(name)
-        }
         do {
-            filter = try DimensionFilter(trigger["where"]?.nonNull ?? [:], limits: limits)
+            event = try limits.nameOfDeviceEvent(trigger["event"], in: "event")
+            keyDimension = try limits.dimensionName(trigger["key"], in: "key")
+            filter = try DimensionFilter(whereOf: trigger, limits: limits)
+            source = try EventSource(trigger["source"])
+            cancelOn = try Self.cancelEvents(in: trigger, limits: limits)
         } catch {
-            throw Self.error("where is faulty. \(error.message)")
+            throw Self.error(error.message)
         }
         delay = try Self.duration("delaySeconds", in: trigger, max: Self.secondsPerYear) ?? .zero
         cooldown = try Self.duration("cooldownSeconds", in: trigger, max: 10 * Self.secondsPerYear) ?? .seconds(86_400)
-        cancelOn = try Self.cancelEvents(in: trigger, limits: limits)
         guard !cancelOn.contains(event) else {
             throw Self.error("cancelOn has \(event.quoted) itself, so each trigger would cancel itself.")
         }
@@ -41,9 +39,6 @@ package struct EventTrigger: Sendable {
             throw Self.error("once must be true or false.")
         }
         self.isOnce = isOnce
-        let source = trigger["source"]?.nonNull ?? "any"
-        guard source == "any" || source == "server" else { throw Self.error(#"source must be "any" or "server"."#) }
-        isServerOnly = source == "server"
     }
 
     /// Whether an event of the trigger's name starts a wait.
@@ -52,27 +47,20 @@ package struct EventTrigger: Sendable {
     }
 
     /// Whether events from that source count at all.
-    package func counts(isFromClient: Bool) -> Bool { !(isServerOnly && isFromClient) }
+    package func counts(isFromClient: Bool) -> Bool { source.includes(isFromClient: isFromClient) }
 
     /// An event's value of the `key` dimension. It is null if the event has none, or the trigger has no `key`.
     package func key(in dimensions: JSONObject) -> JSON { keyDimension.flatMap { dimensions[$0] } ?? .null }
 
-    private static func name(_ json: JSON?, in place: String, limits: Limits) throws(ParseError) -> String {
-        guard let name = json?.string, !name.isEmpty else { throw error("\(place) must name an event.") }
-        guard Event.BuiltIn(rawValue: name) == nil else {
-            throw error("\(place) cannot be \(name), which is only counted, and names no installation.")
-        }
-        return limits.eventText(name)
-    }
-
     private static func cancelEvents(in trigger: JSONObject, limits: Limits) throws(ParseError) -> [String] {
         guard let names = (trigger["cancelOn"]?.nonNull ?? []).array, names.count <= maxCancelEvents else {
-            throw error("cancelOn must be a list of up to \(maxCancelEvents) events' names.")
+            throw ParseError(.invalidQuery, "cancelOn must be a list of up to \(maxCancelEvents) events' names.")
         }
         guard !names.contains(.string(Automation.installedEvent)) else {
-            throw error("cancelOn cannot have \(Automation.installedEvent), which comes before any push.")
+            throw ParseError(
+                .invalidQuery, "cancelOn cannot have \(Automation.installedEvent), which comes before any push.")
         }
-        return try names.map { json throws(ParseError) in try name(json, in: "cancelOn", limits: limits) }
+        return try names.map { json throws(ParseError) in try limits.nameOfDeviceEvent(json, in: "cancelOn") }
     }
 
     private static func duration(_ key: String, in trigger: JSONObject, max: Int) throws(ParseError) -> Duration? {

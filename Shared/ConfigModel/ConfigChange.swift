@@ -24,7 +24,8 @@ package struct ConfigChange: Sendable {
         for (name, list) in rules { constraints += try Self.checkRules(list, of: name, limits: limits, now: now) }
     }
 
-    /// Returns the changed config. Values, flags and rules that the change does not name stay as they are.
+    /// Returns the changed config. Values, flags and rules that the change does not name stay as they are. So does a
+    /// parameter's experiment, unless the parameter is deleted or made secret.
     package func applied(to old: ConfigDocument) throws(ParseError) -> ConfigDocument {
         var values = old.values
         do {
@@ -37,7 +38,8 @@ package struct ConfigChange: Sendable {
             values.map { name, value in
                 let isSecret = flags[name]?.bool ?? old[name]?.isSecret ?? false
                 let rules = newRules[name]?.array ?? old[name]?.rules ?? []
-                return (name, ConfigParameter(value: value, isSecret: isSecret, rules: rules))
+                let experiment = isSecret ? nil : old[name]?.experiment
+                return (name, ConfigParameter(value: value, isSecret: isSecret, rules: rules, experiment: experiment))
             })
         if let orphan = rules.first(where: { $0.value != [] && document[$0.key] == nil }) {
             throw ParseError(.invalidJSON, "There are rules for \(orphan.key.quoted), but no such parameter.")

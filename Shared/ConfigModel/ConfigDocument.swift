@@ -24,22 +24,30 @@ package struct ConfigDocument: Sendable {
         return ["params": .object(values), "masterKeyOnly": .object(flags)]
     }
 
-    /// What is stored, and what `GET /config/versions/:n` shows.
+    /// What is stored, and what `GET /config/versions/:n` shows. A release that knows no experiments passes over their
+    /// key, and serves the rest.
     package var fullForm: JSONObject {
         let rules = entries.filter { !$0.parameter.rules.isEmpty }.map { ($0.name, JSON.array($0.parameter.rules)) }
-        return parseForm.merging(["rules": .object(JSONObject(rules))])
+        let experiments = entries.compactMap { name, parameter in parameter.experiment.map { (name, $0.json) } }
+        var form = parseForm.merging(["rules": .object(JSONObject(rules))])
+        form["experiments"] = experiments.isEmpty ? nil : .object(JSONObject(experiments))
+        return form
     }
 
     package init(fullForm json: JSON) {
         let flags = MemberIndex(json["masterKeyOnly"]?.object ?? [:])
         let rules = MemberIndex(json["rules"]?.object ?? [:])
+        let experiments = MemberIndex(json["experiments"]?.object ?? [:])
         self.init(
             (json["params"]?.object ?? [:]).map { name, value in
-                (name, ConfigParameter(value: value, isSecret: flags[name] != false, rules: rules[name]?.array ?? []))
+                let parameter = ConfigParameter(
+                    value: value, isSecret: flags[name] != false, rules: rules[name]?.array ?? [],
+                    experiment: RunningExperiment(experiments[name]))
+                return (name, parameter)
             })
     }
 
-    /// The parameters whose value, flag or rules differ in `newer`.
+    /// The parameters whose value, flag, rules or experiment differ in `newer`.
     package func differences(to newer: ConfigDocument) -> [(name: String, old: ConfigParameter?, new: ConfigParameter?)]
     {
         let names = entries.map(\.name) + newer.entries.map(\.name).filter { position(of: $0) == nil }
@@ -61,6 +69,7 @@ package struct ConfigDocument: Sendable {
         for (name, parameter) in entries {
             total += JSON.string(name).bytes.count + parameter.value.bytes.count
             for rule in parameter.rules { total += rule.bytes.count }
+            total += parameter.experiment?.json.bytes.count ?? 0
         }
         return total
     }

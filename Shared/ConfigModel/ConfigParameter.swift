@@ -7,6 +7,12 @@ package struct ConfigParameter: Equatable, Sendable {
     package var isSecret = false
     /// The rules as they were written. `ConfigRule` compiles one.
     package var rules: [JSON] = []
+    /// A secret has none.
+    package var experiment: RunningExperiment?
 
-    package var json: JSON { ["value": value, "masterKeyOnly": .bool(isSecret), "rules": .array(rules)] }
+    package var json: JSON {
+        var json: JSONObject = ["value": value, "masterKeyOnly": .bool(isSecret), "rules": .array(rules)]
+        json["experiment"] = experiment?.json
+        return .object(json)
+    }
 }

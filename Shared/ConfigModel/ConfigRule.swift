@@ -58,11 +58,15 @@ package struct ConfigRule: Sendable {
 
     /// Returns why the rule does not apply to the subject, or nil if it does.
     package func mismatch(for subject: RuleSubject, parameter: String, now: Timestamp) -> Mismatch? {
-        if let matcher {
-            guard let installation = subject.installation else { return .noInstallation }
-            if let clause = Self.failedClause(of: matcher, on: installation, now: now) { return .excluded(by: clause) }
-        }
-        return percentIncludes(subject, parameter: parameter) ? nil : .outsidePercent
+        whereMismatch(for: subject, now: now)
+            ?? (percentIncludes(subject, parameter: parameter) ? nil : .outsidePercent)
+    }
+
+    /// The same, by its `where` alone.
+    package func whereMismatch(for subject: RuleSubject, now: Timestamp) -> Mismatch? {
+        guard let matcher else { return nil }
+        guard let installation = subject.installation else { return .noInstallation }
+        return Self.failedClause(of: matcher, on: installation, now: now).map(Mismatch.excluded)
     }
 
     private static func matcher(_ parsed: Where, source constraints: JSON, limits: Limits) throws(ParseError)

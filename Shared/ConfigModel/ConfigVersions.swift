@@ -9,7 +9,7 @@ extension ConfigVersionStore {
     }
 
     /// Returns an earlier version as a rollback restores it. A rollback must not publish a secret, so a parameter stays
-    /// secret if it is secret in `current`, or was when it was deleted.
+    /// secret if it is secret in `current`, or was when it was deleted. Nor must it revive an experiment that has ended.
     package func restored(_ number: Int, current: ConfigDocument) throws -> ConfigDocument {
         let earlier = try require(number).document
         var secrets = Set(current.entries.filter(\.parameter.isSecret).map { JSON.string($0.name) })
@@ -22,7 +22,7 @@ extension ConfigVersionStore {
             secrets.formUnion(names.filter { before[$0]?.isSecret == true }.map(JSON.string))
             cursor = version.number
         }
-        return earlier.hiding(secrets)
+        return earlier.hiding(secrets).keepingExperiments(of: current)
     }
 
     /// Version 0 is the empty config before the first write.

@@ -1,5 +1,6 @@
 import Cryptography
 import ParseCore
+import Storage
 
 /// The device for which the config's rules are evaluated.
 package struct RuleSubject: Sendable {
@@ -7,10 +8,20 @@ package struct RuleSubject: Sendable {
     package let installationId: String
     /// It is nil if none is stored, or if no rule needs it.
     package let installation: ParseObject?
+    /// The key of the stored installation, if that has been looked up.
+    package let key: Int64?
+    /// The object ids of experiments that it takes part in, though it may no longer match their `where`.
+    package private(set) var joinedExperiments: Set<String> = []
 
-    package init(installationId: String, installation: ParseObject?) {
+    package init(installationId: String, installation: ParseObject?, key: Int64? = nil) {
         self.installationId = installationId
         self.installation = installation
+        self.key = key
+    }
+
+    /// - Parameter participants: What some experiments have stored of it, by their object ids.
+    package mutating func join(_ participants: [String: Participant]) {
+        joinedExperiments = Set(participants.filter { $0.value.firstReadAt != nil }.keys)
     }
 
     /// The subject's place in a rollout of `parameter`: at least 0, and under 100.

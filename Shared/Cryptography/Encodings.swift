@@ -1,8 +1,16 @@
 import FoundationEssentials
 
 extension [UInt8] {
+    /// Bytes from the system's secure generator.
+    package init(randomCount count: Int) { self = (0..<count).map { _ in UInt8.random(in: 0...255) } }
+
+    /// Padded base64, in the standard alphabet.
+    package var standardBase64: String { Data(self).base64EncodedString() }
+
     /// Two lower-case hexadecimal digits for each byte.
     package var hex: String { map { ($0 < 0x10 ? "0" : "") + String($0, radix: 16) }.joined() }
+
+    package var base64: String { Data(self).base64EncodedString() }
 
     /// Unpadded base64url, as in a JSON Web Token.
     package var base64URL: String {

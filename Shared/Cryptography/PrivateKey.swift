@@ -58,13 +58,7 @@ package final class PrivateKey: @unchecked Sendable {  // OpenSSL lets threads s
         guard let signature = algorithm == .es256 ? Self.der(fromCoordinates: signature) : signature else {
             return false
         }
-        let context = EVP_MD_CTX_new()
-        defer {
-            EVP_MD_CTX_free(context)
-            ERR_clear_error()
-        }
-        return EVP_DigestVerifyInit(context, nil, EVP_sha256(), nil, handle) == 1
-            && EVP_DigestVerify(context, signature, signature.count, message, message.count) == 1
+        return isValidSignature(signature, of: message, key: handle)
     }
 
     /// OpenSSL writes an ECDSA signature as DER; a token holds r and s side by side, each padded to 32 bytes.

@@ -28,6 +28,11 @@ package struct WebToken: Sendable {
         signature = parts[2]
     }
 
+    /// Only RS256 counts, so a token cannot choose a weaker way to be checked.
+    package func isSigned(by key: RSAPublicKey) -> Bool {
+        header["alg"] == "RS256" && key.hasSigned(signedPart, signature: signature)
+    }
+
     package func isSigned(by key: PrivateKey) -> Bool {
         header["alg"]?.string == key.algorithm?.rawValue && key.hasSigned(signedPart, signature: signature)
     }

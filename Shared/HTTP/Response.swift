@@ -17,6 +17,8 @@ package struct Response: Sendable {
     var isRelayed = false
     /// After a `101 Switching Protocols`, this receives all that the client sends.
     var tunnel: BodyPipe?
+    /// The last piece of an endless stream, if it ends because the server is stopping.
+    var lastPieceAtStop: [UInt8] = []
 
     package init(status: Int, headers: [Header] = [], body: [UInt8] = []) {
         self.status = status
@@ -34,5 +36,5 @@ package struct Response: Sendable {
     var isEndless: Bool { contentType == "text/event-stream" || tunnel != nil }
 
     /// Whether it has a stream whose length the client is not told.
-    var isOpenEnded: Bool { stream != nil && (!isRelayed || headers.values(of: "content-length").isEmpty) }
+    var isOpenEnded: Bool { stream != nil && headers.values(of: "content-length").isEmpty }
 }

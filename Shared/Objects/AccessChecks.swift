@@ -2,27 +2,36 @@ import ParseAPI
 import ParseCore
 import Storage
 
-/// Parse has two levels of access control. A class's permissions say who may do what with the class, and a row's ACL
-/// says who may read or write that row. A caller must pass both, unless it is a master.
+/// Applies `ClassAccess` to a request, which a master always passes.
 ///
 /// These checks throw `NeedsRemoteAnswer` if the result depends on a session that has not been looked up yet.
 extension ParseRequest {
-    /// Throws "permission denied" unless the class's permissions allow the action.
+    /// The caller whom permissions bind; nil for a master.
+    package var restrictedCaller: Caller? { isMaster ? nil : caller }
+
+    /// Throws unless the class's permissions allow the action.
     ///
     /// - Parameter row: The stored row, if there is one. A permission can depend on its pointers to users.
-    func requirePermission(to action: Permissions.Action, in schema: Schema, on row: ParseObject?) throws {
+    package func requirePermission(to action: Permissions.Action, in schema: Schema, on row: ParseObject?) throws {
         try require(
-            { schema.permissions.allows(action, to: $0, on: row) }, or: .permissionDenied(action, in: schema))
+            { ClassAccess(to: schema, for: $0).refusal(of: action, on: row) == nil },
+            or: ClassAccess(to: schema, for: caller).refusal(of: action, on: row) ?? .notFound)
     }
 
     /// Throws unless the row's ACL grants the access. The error is "not found", which hides that the row exists.
-    package func requireAccess(_ access: ParseObject.Access, to row: ParseObject) throws {
-        try require({ row.allows(access, to: $0) }, or: .notFound)
+    package func requireAccess(_ access: ParseObject.Access, to row: ParseObject, in schema: Schema) throws {
+        try require({ ClassAccess(to: schema, for: $0).aclAllows(access, on: row) }, or: .notFound)
+    }
+
+    /// Throws if a class of app data is closed to the caller for the action, whichever row is meant.
+    package func requireOpenClass(for action: Permissions.Action, in schema: Schema) throws {
+        guard schema.parseClass.isAppData, let caller = restrictedCaller else { return }
+        _ = try ClassAccess(to: schema, for: caller).rowTest(for: action)
     }
 
     /// Like `require`, but a caller who fails the test, or cannot be identified, is not refused.
-    func callerPasses(_ test: (Caller) -> Bool) throws -> Bool {
-        if isMaster || test(caller) { return true }
+    func callerPasses(in schema: Schema, _ test: (ClassAccess) -> Bool) throws -> Bool {
+        if isMaster || test(ClassAccess(to: schema, for: caller)) { return true }
         guard !hasUnaskedSession else { throw NeedsRemoteAnswer() }
         return false
     }
@@ -30,20 +39,7 @@ extension ParseRequest {
 
 extension RowVisibility {
     /// The policy that shows a caller without a master key only the rows that permissions and ACLs let it read.
-    static func policy(for caller: Caller) -> Policy {
-        { action, schema in
-            // Such a class has no stored permissions, and is for masters alone.
-            guard !schema.parseClass.hasFixedSchema else { throw ParseError.permissionDenied(action, in: schema) }
-            let permissions = schema.permissions
-            if permissions.allows(action, to: caller, on: nil) { return .only { $0.allows(.read, to: caller) } }
-            guard permissions.dependsOnRow(action) else { throw ParseError.permissionDenied(action, in: schema) }
-            return .only { $0.allows(.read, to: caller) && permissions.allows(action, to: caller, on: $0) }
-        }
-    }
-}
-
-extension ParseError {
-    fileprivate static func permissionDenied(_ action: Permissions.Action, in schema: Schema) -> ParseError {
-        ParseError(.forbidden, "Permission denied for action \(action.rawValue) on class \(schema.parseClass.name).")
+    package static func policy(for caller: Caller) -> Policy {
+        { action, schema in .only(try ClassAccess(to: schema, for: caller).rowTest(for: action)) }
     }
 }

@@ -2,11 +2,19 @@
 package struct Limits: Sendable {
     /// Not a setting: an installation's id, token and app go into database indexes, whose entries have a bounded size.
     package static let identifierBytes = 1024
+    /// The same for an objectId that comes from outside, as in a relation or an import.
+    package static let objectIdBytes = 256
     /// The most installations that saves leave with the same device token. It bounds what a save or a push has to look
     /// at for that token.
     package static let tokenHolders = 50
     /// The most dotted keys, such as `a.b`, in one save by a client. Each one copies the value that it writes into.
     package static let dottedKeys = 200
+    /// The most members that one save by a client adds to relations and removes from them.
+    package static let relationMembers = 10_000
+    /// The most fields in the `order` of a find on app data. Each costs a pass over every row's value.
+    package static let sortKeys = 32
+    /// The same for the steps of all paths in `include`. `a.b,a.c` has three.
+    package static let includeSteps = 100
 
     package var bodyBytes = 20 << 20
     package var urlBytes = 256 << 10
@@ -15,6 +23,10 @@ package struct Limits: Sendable {
     package var requestSeconds = 60
     package var connections = 16_000
     package var installationBytes = 128 << 10
+    package var objectBytes = 1 << 20
+    package var findRows = 100_000
+    package var findReplyBytes = 32 << 20
+    package var classes = 1000
     package var columns = 1000
     package var channels = 10_000
     package var batchItems = 1000

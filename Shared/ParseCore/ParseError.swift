@@ -15,15 +15,31 @@ package struct ParseError: Error, Equatable, Sendable, CustomStringConvertible {
         case pastLimit = 116
         case forbidden = 119
         case invalidNestedKey = 121
+        case invalidFileName = 122
+        case invalidACL = 123
+        case invalidEmailAddress = 125
+        case uploadRefused = 130
         case ambiguousToken = 132
         case missingField = 135
         case immutableField = 136
-        case versionConflict = 137
+        /// A role's name is taken, or the config has changed since the caller read it.
+        case conflict = 137
+        case invalidRoleName = 139
         case scriptFailed = 141
         case requiredField = 142
         case invalidHook = 143
+        case fileNotDeleted = 153
         case duplicateRequest = 159
+        case usernameMissing = 200
+        case passwordMissing = 201
+        case usernameTaken = 202
+        case emailTaken = 203
+        case emailMissing = 204
+        case emailUnverified = 205
+        case notThisUser = 206
+        case identityInUse = 208
         case invalidSession = 209
+        case unusableAuthData = 252
         case invalidSchemaChange = 255
 
         fileprivate var status: Int {
@@ -31,7 +47,7 @@ package struct ParseError: Error, Equatable, Sendable, CustomStringConvertible {
             case .internalError: 500
             case .tryLater: 503
             case .objectNotFound: 404
-            case .versionConflict: 409
+            case .conflict: 409
             default: 400
             }
         }
@@ -60,6 +76,7 @@ package struct ParseError: Error, Equatable, Sendable, CustomStringConvertible {
     }
 
     package static let notFound = ParseError(.objectNotFound, "Object not found.")
+    package static let invalidSession = ParseError(.invalidSession, "Invalid session token")
     package static let unauthorized = ParseError(uncoded: "unauthorized", status: 403)
     package static let masterKeyRequired = ParseError(uncoded: "unauthorized: master key is required", status: 403)
 

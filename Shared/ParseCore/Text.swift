@@ -33,6 +33,29 @@ extension String {
         return String(rest[..<(rest.lastIndex { !$0.isWhitespace }.map(rest.index(after:)) ?? rest.startIndex)])
     }
 
+    /// Escapes every byte that could have a meaning in some part of a URL.
+    ///
+    /// - Parameter kept: Further characters to leave as they are.
+    package func percentEncoded(keeping kept: String = "") -> String {
+        func isKept(_ byte: UInt8) -> Bool {
+            byte.isLetter || byte.isDigit || "-._~".utf8.contains(byte) || kept.utf8.contains(byte)
+        }
+        func hexDigit(_ number: UInt8) -> UInt8 { number < 10 ? 0x30 + number : 0x37 + number }
+        guard !utf8.allSatisfy(isKept) else { return self }
+        var encoded: [UInt8] = []
+        encoded.reserveCapacity(3 * utf8.count)
+        for byte in utf8 {
+            if isKept(byte) {
+                encoded.append(byte)
+            } else {
+                encoded.append(UInt8(ascii: "%"))
+                encoded.append(hexDigit(byte >> 4))
+                encoded.append(hexDigit(byte & 0x0F))
+            }
+        }
+        return String(decoding: encoded, as: UTF8.self)
+    }
+
     /// The text in quotes and cut short, for an error message that repeats what a caller sent.
     package var quoted: String {
         let start = String(String.UnicodeScalarView(unicodeScalars.prefix(80)))

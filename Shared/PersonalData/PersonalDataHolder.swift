@@ -47,7 +47,7 @@ package struct ErasureReport: Sendable {
         configRules.formUnion(other.configRules)
     }
 
-    package var json: JSON {
+    package var json: JSONObject {
         [
             "installations": JSON(installations), "events": JSON(events), "pushes": JSON(pushes),
             "configRules": .array(configRules.sorted().map(JSON.string)),

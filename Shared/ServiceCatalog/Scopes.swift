@@ -6,5 +6,5 @@ extension Scope {
     package static let installations = Scope("installations")
     package static let config = Scope("config")
 
-    static let all: [Scope] = [.push, .installations, .config, .analytics, .metrics]
+    static let all: [Scope] = [.push, .installations, .config, .analytics, .metrics, .data]
 }

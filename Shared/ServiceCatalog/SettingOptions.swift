@@ -5,7 +5,7 @@ import Runtime
 /// All executables accept all settings, so that one settings file serves a whole deployment. To add a setting, list it
 /// here and in `docs/settings.md`, and read it from `Settings.sources` in the service that uses it.
 package enum SettingOptions {
-    package static let all = general + LimitOption.all.map(\.option)
+    package static let all = general + appData + LimitOption.all.map(\.option)
 
     private static let general: [Option] = [
         .settingsFile,
@@ -26,6 +26,7 @@ package enum SettingOptions {
         .setting("pushUrl", .text, "origin of a belfry-push to which belfry serve forwards"),
         .setting("configUrl", .text, "origin of a belfry-config to which belfry serve forwards"),
         .setting("analyticsUrl", .text, "origin of a belfry-analytics to which belfry serve forwards"),
+        .setting("dataUrl", .text, "origin of a belfry-data to which belfry serve forwards"),
         .setting("masterKeyIps", .list, "addresses or CIDR ranges that may use a master key (loopback)"),
         .setting("trustProxy", .list, "proxies whose X-Forwarded-For is believed (none)"),
         .setting("rateLimit", .number, "requests a second for each client address (off)"),
@@ -45,6 +46,25 @@ package enum SettingOptions {
         .setting("push.retryBaseMs", .number, "first back-off (2000 for APNs, 10000 for FCM)"),
         .setting("push.maxAttempts", .number, "tries for a device that fails on its own (6)"),
         .setting("push.sendWindow", .number, "most sends to a gateway whose outcome is not yet stored (2000)"),
+    ]
+
+    private static let appData: [Option] = [
+        .setting("appData", .toggle, "hold the app's own classes, users and files (off)"),
+        .setting("publicServerURL", .text, "URL, with its mount point, for links to files and in mail"),
+        .setting("allowClientClassCreation", .toggle, "let clients create classes and roles (off)"),
+        .setting("appName", .text, "the app's name in mail and on its pages (the appId)"),
+        .setting("sessionLength", .number, "seconds that a session lasts (31536000)"),
+        .setting("enableAnonymousUsers", .toggle, "let guests sign up (on)"),
+        .setting("auth", .json, "log-in with apple, google and facebook"),
+        .setting("mail", .json, "the SMTP server and the sender, as {url, from}"),
+        .setting("verifyUserEmails", .toggle, "mail a link to each new address (off)"),
+        .setting("preventLoginWithUnverifiedEmail", .toggle, "refuse log-in until the address is verified (off)"),
+        .setting("accountLockout", .json, "lock an account after wrong passwords, as {threshold, duration}"),
+        .setting("passwordPolicy", .json, "rules for passwords"),
+        .setting("fileUpload", .json, "who may upload files (users who are not guests)"),
+        .setting("maxUploadSize", .text, "size of a file (20mb)"),
+        .setting("liveQuery", .json, "the classes that can be subscribed to, as {classNames}"),
+        .setting("receipts", .json, "the app's bundle id, for checking App Store receipts"),
     ]
 
     /// Returns the settings with these names, for a command that needs only some.

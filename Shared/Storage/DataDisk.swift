@@ -84,12 +84,26 @@ private struct FileSpace: Sendable {
     }
 }
 
-extension PushTables {
+extension DataDisk {
     /// Call it inside the write, so that the writes which were queued before it are counted.
+    fileprivate func hasRoomForClients(in database: DatabaseDefinition, on connection: any Connection, limits: Limits)
+        throws -> Bool
+    {
+        if hasAmpleRoom(limits: limits) { return true }
+        let file = try FileSpace(of: database, on: self, connection: connection)
+        return hasRoom(for: .clientSaves, beside: [file], limits: limits)
+    }
+}
+
+extension PushTables {
     package func hasRoomForClients(limits: Limits) throws -> Bool {
-        guard let disk, !disk.hasAmpleRoom(limits: limits) else { return true }
-        let file = try FileSpace(of: .push, on: disk, connection: connection)
-        return disk.hasRoom(for: .clientSaves, beside: [file], limits: limits)
+        try disk?.hasRoomForClients(in: .push, on: connection, limits: limits) ?? true
+    }
+}
+
+extension AppDataTables {
+    package func hasRoomForClients(limits: Limits) throws -> Bool {
+        try disk?.hasRoomForClients(in: .appData, on: connection, limits: limits) ?? true
     }
 }
 

@@ -1,16 +1,25 @@
 import ParseCore
 
-/// Opens all three databases, and creates or migrates those that need it.
+/// Opens the databases, and creates or migrates those that need it.
 ///
 /// This is a deliberate exception to each database having one owner. Services start in any order and are upgraded one
 /// at a time, so a process cannot wait for an owner to prepare the tables that it reads. And a data folder that lacks
 /// one of its files counts as damaged, so the first process has to create them all.
 struct DatabaseSetUp {
+    /// The open databases.
+    struct Databases {
+        let push: any Database
+        let config: any Database
+        let analytics: any Database
+        let appData: (any Database)?
+    }
+
     let location: DataLocation
     let clock: WallClock
+    let includesAppData: Bool
 
     /// If it throws, no database is left open.
-    func openAll() async throws -> (push: any Database, config: any Database, analytics: any Database) {
+    func openAll() async throws -> Databases {
         let folder = location.folder.map(DataFolder.init)
         try folder?.beginSetUp()
         var opened: [any Database] = []
@@ -24,7 +33,9 @@ struct DatabaseSetUp {
             let config = try await open(.config)
             let analytics = try await open(.analytics)
             try folder?.finishSetUp()
-            return (push, config, analytics)
+            let appData = includesAppData ? try await open(.appData) : nil
+            if includesAppData { try folder?.markAppData() }
+            return Databases(push: push, config: config, analytics: analytics, appData: appData)
         } catch {
             for database in opened { await database.close() }
             throw error

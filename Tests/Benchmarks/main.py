@@ -9,11 +9,14 @@ from collections.abc import Callable
 from functools import partial
 from pathlib import Path
 
+import app_data
 import automations
 import behaviour
 import broadcast
 import config_read
 import events
+import funnel
+import goals
 import growth
 import idle
 import imports
@@ -37,8 +40,15 @@ BENCHMARKS: dict[str, Callable[[Path, int | None], list[Figure]]] = {
     "config": config_read.run,
     "events": events.run_ingest,
     "automations": automations.run,
+    "goals": goals.run,
+    "app-data": app_data.run,
+    "app-data:rates": app_data.run_rates,
+    "app-data:scaling": app_data.run_scaling,
+    "app-data:file": app_data.run_file,
     "idle": idle.run,
     "reports": events.run_reports,
+    "funnel": funnel.run,
+    "funnel:postgres": funnel.run_on_postgres,
     "growth": growth.run,
     "import": imports.run,
     "postgres": postgres.run,
@@ -54,7 +64,7 @@ MIN_DEVICES = 1000
 def parse_arguments() -> argparse.Namespace:
     parser = argparse.ArgumentParser(prog="Tests/Benchmarks/run.sh", description=__doc__)
     parser.add_argument("names", nargs="*", metavar="NAME", help=f"{', '.join(BENCHMARKS)} (all but soak)")
-    parser.add_argument("--devices", type=int, metavar="N", help="in place of a million devices or imported rows")
+    parser.add_argument("--devices", type=int, metavar="N", help="in place of a million devices or rows")
     arguments = parser.parse_intermixed_args()
     if unknown := [name for name in arguments.names if name not in BENCHMARKS]:
         parser.error(f"there is no benchmark {unknown[0]}; choose from {', '.join(BENCHMARKS)}")

@@ -32,6 +32,8 @@ class Reply:
 class Server:
     pid: int
     port: int
+    # The token of the user who makes the calls, if any.
+    session: str = ""
 
     def call(self, method: str, path: str, body: object = None, *, master: bool = False, device: str = "") -> Reply:
         headers, content = self.call_for_bytes(method, path, body, master=master, device=device)
@@ -45,6 +47,8 @@ class Server:
         headers = {"X-Parse-Application-Id": APP_ID, "Content-Type": "application/json"}
         if master:
             headers["X-Parse-Master-Key"] = MASTER_KEY
+        if self.session:
+            headers["X-Parse-Session-Token"] = self.session
         if device:
             headers["X-Parse-Installation-Id"] = device
         with closing(http.client.HTTPConnection("127.0.0.1", self.port, timeout=60)) as connection:

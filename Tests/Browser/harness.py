@@ -4,9 +4,12 @@ import json
 import os
 import re
 import shutil
+import struct
 import subprocess
 import urllib.parse
 import urllib.request
+import zlib
+from datetime import UTC, datetime, timedelta
 from pathlib import Path
 
 from polling import wait_for
@@ -21,6 +24,7 @@ READ_ONLY_KEY = "dev-read-only"
 SERVE = ["serve", "--app-id", APP_ID, "--master-key", MASTER_KEY, "--read-only-master-key", READ_ONLY_KEY]
 PHONE = {"width": 390, "height": 844}
 DESKTOP = {"width": 1280, "height": 860}
+OPENER = urllib.request.build_opener(urllib.request.ProxyHandler({}))
 # Breaks out of text, of an attribute and of a script, wherever it is not kept as text.
 MARKUP = "\"'></script><img src=x onerror=alert(1)><b id=injected>&amp;</b>"
 
@@ -46,15 +50,15 @@ class Server:
         self.process.wait()
 
     def send(self, method, path, body=None, headers=None, **query):
-        """Returns the reply's JSON and headers."""
-        texts = {name: value if isinstance(value, str) else json.dumps(value) for name, value in query.items()}
+        """Returns the reply's JSON and headers. A header that is given as None is left out."""
+        headers = {"X-Parse-Application-Id": APP_ID, "X-Parse-Master-Key": MASTER_KEY, **(headers or {})}
         request = urllib.request.Request(
-            f"{self.url}{path}?{urllib.parse.urlencode(texts)}",
+            self.url + _with_query(path, query),
             method=method,
             data=None if body is None else json.dumps(body).encode(),
-            headers={"X-Parse-Application-Id": APP_ID, "X-Parse-Master-Key": MASTER_KEY, **(headers or {})},
+            headers={name: value for name, value in headers.items() if value is not None},
         )
-        with urllib.request.build_opener(urllib.request.ProxyHandler({})).open(request) as reply:
+        with OPENER.open(request) as reply:
             return json.load(reply), reply.headers
 
     def call(self, method, path, body=None, headers=None, **query):
@@ -82,6 +86,49 @@ class Server:
     def track(self, installation_id, event, **dimensions):
         self.call("POST", f"/events/{event}", {"dimensions": dimensions}, {"X-Parse-Installation-Id": installation_id})
 
+    def track_all(self, installation_ids, event, **dimensions):
+        events = [{"name": event, "installationId": one, "dimensions": dimensions} for one in installation_ids]
+        if events:
+            self.call("POST", "/events", {"events": events})
+
+    def read_config(self, installation_id):
+        """Reads the parameters as that device's app would."""
+        headers = {"X-Parse-Master-Key": None, "X-Parse-Installation-Id": installation_id}
+        return self.call("GET", "/config", headers=headers)["params"]
+
+    def schedule_a_failure(self, change):
+        """Schedules a config change for the newest version only, and publishes another before it is due."""
+        for attempt in range(6):
+            newest = self.call("GET", "/config/versions", limit=1)["results"][0]["version"]
+            at = datetime.now(UTC) + timedelta(seconds=2**attempt)
+            scheduled = self.call("POST", "/config/scheduled", {"at": at.isoformat(), "ifVersion": newest, **change})
+            self.call("PUT", "/config", {"params": {"revision": newest}})
+            # On a busy machine it may have been applied first.
+            if scheduled["objectId"] in [one["objectId"] for one in self.call("GET", "/config/scheduled")["results"]]:
+                return
+        raise AssertionError("Every scheduled change was applied before the next version.")
+
+    def outcomes(self, push_id, where):
+        """Returns the devices that match, each with what became of the push there."""
+        devices = self.call("GET", "/installations", where=where, limit=10_000)["results"]
+        return [{**one, **self.call("GET", f"/push/{push_id}/installations/{one['objectId']}")} for one in devices]
+
+    def save_rows(self, class_name, rows):
+        """Returns a pointer to each new row."""
+        path = f"{urllib.parse.urlsplit(self.url).path}/classes/{class_name}"
+        replies = self.call(
+            "POST", "/batch", {"requests": [{"method": "POST", "path": path, "body": row} for row in rows]}
+        )
+        return [
+            {"__type": "Pointer", "className": class_name, "objectId": one["success"]["objectId"]} for one in replies
+        ]
+
+    def upload(self, name, content):
+        """Returns the value for a File column."""
+        headers = {"X-Parse-Application-Id": APP_ID, "X-Parse-Master-Key": MASTER_KEY, "Content-Type": "text/plain"}
+        with OPENER.open(urllib.request.Request(f"{self.url}/files/{name}", content, headers)) as reply:
+            return {"__type": "File", "name": json.load(reply)["name"]}
+
     def device(self, installation_id):
         return self.call("GET", "/installations", where={"installationId": installation_id})["results"][0]
 
@@ -104,9 +151,15 @@ class Tab:
 
     def visit(self, route="/", **query):
         """Loads the console afresh, as a pasted link would."""
-        texts = {name: value if isinstance(value, str) else json.dumps(value) for name, value in query.items()}
         self.page.goto("about:blank")
-        self.page.goto(f"{self.server.origin}/console/#{route}{'?' if texts else ''}{urllib.parse.urlencode(texts)}")
+        self.page.goto(f"{self.server.origin}/console/#{_with_query(route, query)}")
+        return self.page
+
+    def go(self, route, **query):
+        """Follows a link to another route within the loaded console, which takes a tenth of the time of `visit`."""
+        shown = self.page.locator("main").element_handle()
+        self.page.evaluate("fragment => location.hash = fragment", _with_query(route, query))
+        shown.wait_for_element_state("hidden")
         return self.page
 
     def sign_in(self, key=MASTER_KEY):
@@ -150,6 +203,20 @@ def launch_chromium(playwright):
     return playwright.chromium.launch(
         executable_path=shutil.which("chromium-headless-shell") or shutil.which("chromium")
     )
+
+
+def png(top, bottom, size=96):
+    """A square picture that fades from one colour to another."""
+    colours = [bytes(a + (b - a) * line // size for a, b in zip(top, bottom, strict=True)) for line in range(size)]
+    pixels = zlib.compress(b"".join(b"\0" + colour * size for colour in colours))
+    chunks = [b"IHDR" + struct.pack(">IIBBBBB", size, size, 8, 2, 0, 0, 0), b"IDAT" + pixels, b"IEND"]
+    framed = [struct.pack(">I", len(chunk) - 4) + chunk + struct.pack(">I", zlib.crc32(chunk)) for chunk in chunks]
+    return b"\x89PNG\r\n\x1a\n" + b"".join(framed)
+
+
+def _with_query(path, query):
+    texts = {name: value if isinstance(value, str) else json.dumps(value) for name, value in query.items()}
+    return f"{path}?{urllib.parse.urlencode(texts)}" if texts else path
 
 
 def _serve_source(route):

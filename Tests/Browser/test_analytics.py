@@ -1,4 +1,4 @@
-"""The analytics pages: the explorer, actives and retention."""
+"""The analytics pages: the explorer, funnels, actives and retention."""
 
 import csv
 import re
@@ -40,7 +40,7 @@ def track_sales(server):
     """Six yearly, three monthly and one without a plan, from two installations."""
     sales = [{"plan": "yearly", "shop": "web"}] * 4 + [{"plan": "yearly", "shop": "app"}] * 2
     sales += [{"plan": "monthly", "shop": "web"}] * 3 + [{"shop": "app"}]
-    track(server, [event("Paid", f"buyer-{index % 2}", index % 3, sale) for index, sale in enumerate(sales)])
+    track(server, [event("Sold", f"buyer-{index % 2}", index % 3, sale) for index, sale in enumerate(sales)])
 
 
 def click(scope, name):
@@ -97,8 +97,8 @@ def test_a_filtered_chart_shows_the_figures_of_the_api(tab, server):
 
 def test_breakdown_filters_and_installations(tab, server):
     track_sales(server)
-    page = tab.visit("/analytics", event="Paid", by="plan")
-    report = page.get_by_role("region", name="Paid")
+    page = tab.visit("/analytics", event="Sold", by="plan")
+    report = page.get_by_role("region", name="Sold")
     expect_rows(report, [["yearly", "6", "60%"], ["monthly", "3", "30%"], ["(not set)", "1", "10%"]])
     click(page, "Add filter")
     picker(page, "Dimension").select_option("shop")
@@ -115,6 +115,65 @@ def test_breakdown_filters_and_installations(tab, server):
     expect(figure(page, "Installations")).to_have_text("1")
     picker(page, "Event").select_option(label="App opens")
     assert "where" not in linked(page)
+
+
+def test_sums_and_averages_by_week_and_month(tab, server):
+    sales = [("19.99", "02-03"), ("0.01", "02-04"), ("5", "03-10"), ("n/a", "03-11")]
+    events = [{"name": "Sold", "at": f"2025-{day}T12:00:00Z", "dimensions": {"price": price}} for price, day in sales]
+    track(server, events)
+    page = tab.visit("/analytics", event="Sold", **{"from": "2025-01-01", "to": "2025-04-01"})
+    page.get_by_role("radio", name="Sum").check()
+    expect(figure(page, "Sum of price")).to_have_text("25")
+    expect(page.get_by_text("1 without a number")).to_be_visible()
+    picker(page, "Step").select_option("week")
+    expect(page.get_by_role("group", name="Sold by week")).to_be_visible()
+    assert ["2025-02-03", "20"] in downloaded(page, "Download CSV")
+    picker(page, "Step").select_option("month")
+    page.get_by_role("radio", name="Average").check()
+    expect(figure(page, "Average of price")).to_have_text("8.33")
+    assert downloaded(page, "Download CSV")[1:] == [["2025-01-01", ""], ["2025-02-01", "10"], ["2025-03-01", "5"]]
+
+
+def test_a_funnel_is_built_broken_down_and_kept_in_its_link(tab, server):
+    steps = ["Looked", MARKUP, "Bought"]
+    # Each visitor's shop, and the minutes at which it took the steps. The last takes over an hour.
+    visits = [("web", [0]), ("web", [0]), ("web", [0, 2]), ("app", [0, 2, 7]), ("app", [0, 4, 124])]
+    start = days_ago(2)
+
+    def at(minute):
+        return (start + timedelta(minutes=minute)).isoformat()
+
+    events = [
+        {**event(name, f"visitor-{number}", dimensions={"shop": shop}), "at": at(minute)}
+        for number, (shop, minutes) in enumerate(visits)
+        for name, minute in zip(steps, minutes, strict=False)
+    ]
+    track(server, events)
+    page = tab.visit("/analytics/funnel")
+    expect(page.get_by_text("Choose two steps or more")).to_be_visible()
+    click(page, "Add step")
+    for number, name in enumerate(steps, 1):
+        picker(page, f"Step {number}").select_option(name)
+    expect(page.get_by_role("list", name="Steps reached").get_by_role("listitem")).to_have_text([
+        "Looked5100%",
+        f"2 dropped off (40%). Half of those who went on did so within 2 minutes.{MARKUP}360%",
+        re.compile(r"1 dropped off \(33.3%\).*Bought240%"),
+    ])
+    picker(page, "Finish within").select_option("1 hour")
+    picker(page, "Break down by").select_option("shop")
+    page.reload()
+    expect(page.get_by_text("20% finished within 1 hour")).to_be_visible()
+    web = ["web", "3", "1 (33.3%)median 2 minutes", "0 (0%)"]
+    expect_rows(page, [web, ["app", "2", "2 (100%)median 3 minutes", "1 (50%)median 5 minutes"]])
+    assert ["app", "3", "Bought", "1", "300"] in downloaded(page, "Download CSV")
+
+    click(page.get_by_role("listitem", name="Step 1"), "Add filter")
+    picker(page, "Value").fill("app")
+    page.keyboard.press("Enter")
+    expect(page.get_by_text("50% finished")).to_be_visible()
+    page.go_back()
+    expect(page.get_by_text("20% finished")).to_be_visible()
+    assert page.locator("#injected").count() == 0
 
 
 def test_range_step_zone_and_live_refresh(tab, server):
@@ -164,14 +223,14 @@ def test_removed_raw_events_are_explained(open_tab, start_server):
 def test_views_are_saved_opened_and_deleted(tab, server):
     track_sales(server)
     name = f"a/b? {MARKUP}"
-    page = tab.visit("/analytics", event="Paid", by="plan", where={"shop": "web"}, last=7)
+    page = tab.visit("/analytics", event="Sold", by="plan", where={"shop": "web"}, last=7)
     click(page, "Save view")
     page.get_by_role("textbox", name="Name").fill(name)
     click(page, "Save")
     expect(page.get_by_role("link", name=name)).to_be_visible()
     assert [series["total"] for series in server.call("GET", "/analytics/series", view=name)["series"]] == [4, 3]
     tab.visit("/analytics").get_by_role("link", name=name).click()
-    expect_rows(page.get_by_role("region", name="Paid"), [["yearly", "4", "57.1%"], ["monthly", "3", "42.9%"]])
+    expect_rows(page.get_by_role("region", name="Sold"), [["yearly", "4", "57.1%"], ["monthly", "3", "42.9%"]])
     click(page, f"Delete {name}")
     click(page, "Delete")
     expect(page.get_by_role("link", name=name)).to_be_hidden()
@@ -225,6 +284,16 @@ def test_actives_and_retention(open_tab, empty_server):
     picker(page, "Range").select_option("Last 7 days")
     page.reload()
     expect(page.get_by_role("row")).to_have_count(4)
+
+    late = days_ago(3).replace(hour=23, minute=30)
+    track(empty_server, [{**event("Paid", "a"), "at": late.isoformat()}])
+    page.get_by_role("link", name="Actives").click()
+    expect(figure(page, "Monthly")).to_have_text("6")
+    picker(page, "Event").select_option("Paid")
+    picker(page, "Time zone").select_option("Asia/Tokyo")
+    tab.settle()
+    expect(figure(page, "Monthly")).to_have_text("1")
+    assert [days_ago(2).date().isoformat(), "1", "1", "1"] in downloaded(page, "Download CSV")
 
 
 def test_empty_failing_and_read_only(open_tab, empty_server):

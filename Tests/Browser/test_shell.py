@@ -1,13 +1,17 @@
 """Signing in, and what holds for every view."""
 
+import json
 import re
+import urllib.parse
+from datetime import UTC, datetime, timedelta
 
 import pytest
 from harness import MASTER_KEY, PHONE, READ_ONLY_KEY
 from playwright.sync_api import expect
 
 LISTS = ["/pushes", "/devices", "/audiences", "/config", "/config/history", "/analytics", "/analytics/retention"]
-VIEWS = ["/", *LISTS, "/analytics/actives", "/automations", "/policy"]
+REPORTS = ["/analytics/actives", "/analytics/funnel", "/config/experiments", "/config/scheduled"]
+VIEWS = ["/", *LISTS, *REPORTS, "/automations", "/policy", "/data", "/data/_User"]
 
 
 def fill(server):
@@ -18,12 +22,20 @@ def fill(server):
     server.call("PUT", "/config", {"params": {long[:100]: long}, "message": long, "author": long})
     server.call("PUT", "/config", {"params": {"second": 2}})
     arms = {"a": {"data": {"alert": long}}, "b": {"data": {"alert": "Short"}}}
-    push = server.push({"channels": ["news", long], "name": long, "rate": 0.01, "experiment": {"percent": 50, **arms}})
+    measured = {"goal": {"event": long[:100], "sum": long[:99]}, "holdout_percent": 10}
+    experiment = {"experiment": {"percent": 50, **arms}, **measured}
+    push = server.push({"channels": ["news", long], "name": long, "rate": 0.01, **experiment})
+    server.track(f"{long[:200]}-0", long[:100], **{long[:99]: long})
+    trial = {"parameter": long[:100], "value": long[:300], "percent": 50, "guard": {"event": long[:100]}}
+    trial_id = server.call("POST", "/config/experiments", trial)["objectId"]
+    server.call("POST", "/config/scheduled", {"at": "2040-01-01T00:00:00Z", "params": {long[:100]: 1}, "message": long})
+    funnel = urllib.parse.urlencode({"steps": json.dumps([long[:100]] * 2), "by": long[:99]})
     device = server.device(f"{long[:200]}-0")["objectId"]
     trigger = {"event": long[:100], "delaySeconds": 60, "cancelOn": [long[:99]]}
     body = {"name": long[:200], "trigger": trigger, "push": {"data": {"alert": long}, "link": f"app://{long}"}}
     automation = server.call("POST", "/automations", body)["objectId"]
     details = [f"/pushes/{push}", f"/devices/{device}", f"/automations/{automation}", f"/automations/edit/{automation}"]
+    details += [f"/config/experiments/{trial_id}", f"/analytics/funnel?{funnel}"]
     return [*VIEWS, *details, "/config/history/1", "/inbox"]
 
 
@@ -57,8 +69,8 @@ def test_an_empty_install_says_what_to_do_next(empty_server, open_tab):
     expect(step).to_contain_text(re.compile(f"Register a device.*{empty_server.url}", re.DOTALL))
     empty_server.register(1)
     expect(step).to_contain_text("Add your push credentials")
-    for route in ["/compose", "/pushes", "/audiences", "/config", "/config/history", "/analytics/retention"]:
-        expect(tab.visit(route).locator(".empty")).to_be_visible()
+    for route in ["/compose", "/pushes", "/audiences", "/config", "/config/history", "/analytics/retention", *REPORTS]:
+        expect(tab.go(route).locator(".empty")).to_be_visible()
 
 
 def test_the_overview_is_live_and_does_not_count_itself(tab, server):
@@ -72,43 +84,66 @@ def test_the_overview_is_live_and_does_not_count_itself(tab, server):
     assert server.call("GET", "/analytics/series", event="$request", where={"class": "push"})["series"][0]["total"] == 0
 
 
+def test_the_overview_compares_with_the_period_before_and_ranks_events(empty_server, open_tab):
+    now = datetime.now(UTC)
+    counts = [("AppOpened", 2, 6), ("AppOpened", 9, 4), ("Paid", 2, 1), ("Paid", 9, 4), ("Old", 9, 1)]
+    events = [[{"name": name, "at": (now - timedelta(days)).isoformat()}] * count for name, days, count in counts]
+    empty_server.call("POST", "/events", {"events": [event for alike in events for event in alike]})
+    page = open_tab(empty_server).sign_in()
+    page.get_by_role("radio", name="7 days").check()
+    expect(page.get_by_role("button", name="App opens")).to_contain_text("6up 50%")
+    top = page.get_by_role("region", name="Top events").locator(".bars a")
+    expect(top).to_have_text(["App opens6up 50%", "Paid1down 75%"])
+    top.last.click()
+    expect(page.get_by_role("group", name="Events", exact=True)).to_have_text("Events1")
+
+
 def test_the_read_only_key_sees_every_view_and_is_offered_no_change(tab, server):
     routes = fill(server)
     page = tab.sign_in(READ_ONLY_KEY)
     expect(page.get_by_text("Read-only")).to_be_visible()
     verbs = "New|Add par|Edit$|Delete|Duplicate|Erase|Import|Save|Send|Pause|Cancel|Launch|Roll|Open$|Compose"
-    changes = re.compile(f"^({verbs})")
+    changes = re.compile(f"^({verbs}|Ship|Stop|Withdraw)")
+    tab.go("/nowhere")
     for route in routes:
-        tab.visit(route)
+        tab.go(route)
         tab.settle()
         expect(page.get_by_role("alert")).to_have_count(0)
         expect(page.get_by_role("button", name=changes).or_(page.get_by_role("link", name=changes))).to_have_count(0)
-    expect(tab.visit("/compose").get_by_text("needs the full master key")).to_be_visible()
+    expect(tab.go("/compose").get_by_text("needs the full master key")).to_be_visible()
 
 
 def test_no_view_scrolls_sideways_on_a_phone_and_every_control_has_a_name(server, open_tab):
     tab = open_tab(server, viewport=PHONE, theme="dark")
+    page = tab.visit("/nowhere")
     for route in [*fill(server), "/compose"]:
-        page = tab.visit(route)
+        tab.go(route)
         tab.settle()
         assert page.evaluate("document.documentElement.scrollWidth") == PHONE["width"], route
         controls = "link|button|textbox|searchbox|combobox|checkbox|radio|slider|spinbutton"
         assert not re.search(rf"- ({controls})( \[.*\])?(:.*)?$", page.locator("body").aria_snapshot(), re.M), route
 
 
-@pytest.mark.parametrize("route", VIEWS)
-def test_a_view_shows_that_it_loads_and_why_it_cannot(tab, route):
+def test_every_view_shows_that_it_loads_and_why_it_cannot(tab, subtests):
+    tab.expect_failure(503)
+    tab.visit("/nowhere")
+    for route in VIEWS:
+        with subtests.test(route):
+            check_loading_and_failing(tab, route)
+
+
+def check_loading_and_failing(tab, route):
     page = tab.page
     held = []
-    tab.expect_failure(503)
     api = re.compile(r"/parse/(?!serverInfo)")
     page.route(api, lambda call: held.append(call))
-    tab.visit(route)
+    tab.go(route)
     expect(page.get_by_role("status", name="Loading").first).to_be_visible()
 
+    tab.go("/nowhere")
     page.unroute(api)
     page.route(api, lambda call: call.fulfill(status=503, json={"code": 100, "error": "The database is busy."}))
-    tab.visit(route)
+    tab.go(route)
     expect(page.get_by_role("alert").first).to_contain_text("The database is busy.")
     page.unroute(api)
     # A retry abandons the one before it, so each gets twice the time.
@@ -123,8 +158,9 @@ def test_a_view_shows_that_it_loads_and_why_it_cannot(tab, route):
 
 def test_a_link_to_nothing_says_so(tab):
     tab.expect_failure(404)
+    tab.visit("/config/experiments/missing").get_by_text("no such experiment").wait_for()
     for route in ("/nowhere", "/constructor", "/pushes/missing", "/pushes/%E0%A4", "/devices/missing", "/devices/%2E"):
-        expect(tab.visit(route).locator(".empty")).to_contain_text(re.compile("no such|not exist|not found", re.I))
+        expect(tab.go(route).locator(".empty")).to_contain_text(re.compile("no such|not exist|not found", re.I))
 
 
 def test_a_view_that_fails_says_so_and_the_menu_still_works(tab):

@@ -21,6 +21,7 @@ from pathlib import Path
 from typing import Any
 from urllib.parse import quote
 
+from app_data import make_app_data
 from polling import wait_for
 from rig import TESTS, Belfry, Rig
 
@@ -35,10 +36,13 @@ CROWD = [
     {"installationId": f"crowd-{n}", "deviceType": "ios", "deviceToken": f"{n:064x}", "channels": ["crowd"]}
     for n in range(65)
 ]
-# The first has a row only during an upgrade, and the others only in PostgreSQL.
-TABLES_WITHOUT_ROWS = ("installation_repair", "storage_origin", "rollup_delta", "visitor_delta")
+# The first three have rows only from an upgrade, and the others only in PostgreSQL.
+TABLES_WITHOUT_ROWS = (
+    *("installation_repair", "sum_backfill", "outside_write"),
+    *("storage_origin", "rollup_delta", "visitor_delta", "sum_delta", "row_change_counter"),
+)
 # These have rows only for a moment.
-PASSING_TABLES = ("automation_delta", "first_token")
+PASSING_TABLES = ("automation_delta", "first_token", "pending_content")
 LONG_TEXT = "longer than an index entry " * 20
 DELETED_IMPORT = {
     "objectId": "imported01",
@@ -117,14 +121,27 @@ def fill_config(belfry: Belfry) -> None:
         belfry.call("PUT", "/config", change)
 
 
+def fill_config_over_time(belfry: Belfry) -> None:
+    """Leaves a scheduled change, an experiment that has ended, and one that runs."""
+    belfry.call("POST", "/config/scheduled", {"at": "2200-01-01T00:00:00Z", "params": {"sale": True}})
+    trial = {"parameter": "limits", "value": {}, "percent": 50, "goal": {"event": "Left"}, "guard": {"event": "Crash"}}
+    ended = "/config/experiments/" + belfry.call("POST", "/config/experiments", trial)["objectId"]
+    belfry.lines("/config", "device-1")
+    wait_for("the read to be counted", lambda: belfry.call("GET", ended)["history"])
+    belfry.call("POST", f"{ended}/stop")
+    # No device that the test asks about matches, or its reads would change the recorded replies.
+    belfry.call("POST", "/config/experiments", trial | {"where": {"channels": "crowd"}})
+
+
 def fill_analytics(belfry: Belfry) -> None:
     def event(name: str, number: int, at: str, **dimensions: str) -> object:
         return {"name": name, "at": at, "installationId": f"device-{number}", "dimensions": dimensions}
 
     opens = [event("AppOpened", n % 7 + 1, f"2016-02-{n // 3 + 1:02}T{n % 24:02}:20:00Z") for n in range(30)]
-    payments = [event("Paid", n, f"2016-02-0{n}T23:50:00Z", plan=("yearly", "monthly")[n % 2]) for n in range(1, 6)]
+    plans = ("yearly", "monthly")
+    payments = [event("Paid", n, f"2016-02-0{n}T23:50:00Z", plan=plans[n % 2], amount=f"{n}.10") for n in range(1, 6)]
     # The next start removes this one, and leaves its counts.
-    outdated = event("Paid", 1, "2015-06-01T08:00:00Z", plan="yearly")
+    outdated = event("Paid", 1, "2015-06-01T08:00:00Z", plan="yearly", amount="59")
     belfry.call("POST", "/events", {"events": [*opens, *payments, outdated]})
     view = {"event": "Paid", "by": "plan", "from": "2016-02-01", "to": "2016-02-08", "tz": "Asia/Kolkata"}
     belfry.call("PUT", "/analytics/views/payments", view)
@@ -155,12 +172,19 @@ def fill_automations(belfry: Belfry) -> None:
         body = {"name": "Reminder", "trigger": trigger, "push": {"data": {"alert": "Reminder"}, **push}}
         return "/automations/" + str(belfry.call("POST", "/automations", body)["objectId"])
 
-    at_once = create({"event": "Viewed", "once": True}, template=True, data={"alert": "Seen {{ event.item }}"})
-    later = create({"event": "Viewed", "delaySeconds": 86_400, "key": "item", "cancelOn": ["Left"]})
+    goal = {"event": "Bought", "withinSeconds": 3600, "sum": "amount"}
+    at_once = create(
+        {"event": "Viewed", "once": True}, template=True, data={"alert": "Seen {{ event.item }}"}, goal=goal
+    )
+    waiting = {"event": "Viewed", "delaySeconds": 86_400, "key": "item", "cancelOn": ["Left"]}
+    later = create(waiting, goal={"event": "Left"}, holdout_percent=10)
     daily = create({"cron": "0 8 * * *", "tz": "Europe/Lisbon"}, channels=["news"])
     viewed = {"name": "Viewed", "installationId": "device-1", "dimensions": {"item": "boots"}}
     belfry.call("POST", "/events", {"events": [viewed]})
     wait_for("the automation's push", lambda: belfry.call("GET", at_once)["sent"] == 1)
+    bought = {"name": "Bought", "installationId": "device-1", "dimensions": {"amount": "19.99"}}
+    belfry.call("POST", "/events", {"events": [bought]})
+    wait_for("the conversion", lambda: belfry.call("GET", at_once)["goal"]["targeted"]["converted"] == 1)
     for automation in (at_once, later, daily):
         belfry.call("POST", f"{automation}/pause")
 
@@ -251,6 +275,7 @@ def make_data(rig: Rig, data: Path) -> dict[str, Any]:
     with rig.belfry(data) as belfry:
         fill_registry(belfry)
         fill_config(belfry)
+        fill_config_over_time(belfry)
         fill_analytics(belfry)
         pushes = send_ended_pushes(belfry)
         fill_automations(belfry)
@@ -291,13 +316,15 @@ def paths_to_record(belfry: Belfry, pushes: dict[str, str]) -> list[str]:
         *(f"/push/{push}/request" for push in pushes.values()),
         *(f"/installations/{device}/pushes" for device in devices),
         *("/config", "/config/versions", "/config/diff?from=1&to=4", "/config/explain?installationId=device-4"),
-        *(f"/config/versions/{number}" for number in range(1, 5)),
+        *(f"/config/versions/{number}" for number in range(1, 8)),
+        *("/config/scheduled", "/config/experiments?state=stopped"),
         *("/analytics/views", "/analytics/series?view=payments", "/analytics/export?from=2015-01-01&to=2016-03-02"),
         *(f"/analytics/active?{february}", f"/analytics/retention?{february}&days=10"),
         f"/analytics/series?event=AppOpened&by=$deviceType&{february}",
         f"/analytics/series?event=AppOpened&measure=installations&{february}",
         "/analytics/series?event=AppOpened&step=hour&from=2016-02-01&to=2016-02-02",
         "/analytics/series?event=Paid&by=plan&from=2015-05-31&to=2015-06-03",
+        "/analytics/series?event=Paid&measure=sum&of=amount&step=month&from=2015-06-01&to=2016-03-01",
         "/analytics/series?event=Paid&measure=installations&from=2015-05-31&to=2015-06-03",
         *(
             f"/analytics/series?event={event}&by={dimension}&from=2016-03-01&to=2016-03-02"
@@ -359,6 +386,7 @@ def main(executables: Path) -> None:
         data, copy = Path(scratch, "data"), Path(scratch, "copy")
         with Rig.started(executables, Path(scratch, "making"), MADE_AT) as rig:
             record = make_data(rig, data)
+            app_data = as_text(*make_app_data(rig, data, VALUES))
             move_hooks(data, rig.hook(""), STORED_ORIGIN)
         require_full_tables(data)
         with Rig.started(executables, Path(scratch, "recording"), MADE_AT + timedelta(days=2)) as rig:
@@ -370,6 +398,7 @@ def main(executables: Path) -> None:
         shutil.copytree(data, OUTPUT / "sqlite")
     (OUTPUT / "postgres.sql").write_text(dump)
     (OUTPUT / "expected.json").write_text(expected)
+    (OUTPUT / "expected-app-data.json").write_text(app_data)
 
 
 if __name__ == "__main__":

@@ -26,6 +26,7 @@ LAYERS = [
     "Shared/TimeZones",
     "Shared/Cryptography",
     "Shared/RegexMatching",
+    "Shared/TextMatching",
     "Shared/ParseCore",
     "Shared/System/Platform",
     "Shared/System/",

@@ -73,18 +73,18 @@ final class EventQueue: Sendable {
 
     private let storage: AnalyticsStorage
     private let devices: DeviceLookup
-    private let automations: AutomationMatcher
+    private let subscriptions: SubscriptionMatcher
     private let limits: Limits
     private let refusedDiskUses: @Sendable () async throws -> [DiskUse]
     private let state = Locked(State())
 
     init(
-        storage: AnalyticsStorage, pushStorage: ReadOnlyPushStorage, limits: Limits,
-        refusedDiskUses: @escaping @Sendable () async throws -> [DiskUse]
+        storage: AnalyticsStorage, pushStorage: ReadOnlyPushStorage, configStorage: ReadOnlyConfigStorage,
+        limits: Limits, refusedDiskUses: @escaping @Sendable () async throws -> [DiskUse]
     ) {
         self.storage = storage
         devices = DeviceLookup(pushStorage: pushStorage, limits: limits)
-        automations = AutomationMatcher(pushStorage: pushStorage, limits: limits)
+        subscriptions = SubscriptionMatcher(pushStorage: pushStorage, configStorage: configStorage, limits: limits)
         self.limits = limits
         self.refusedDiskUses = refusedDiskUses
     }
@@ -131,7 +131,7 @@ final class EventQueue: Sendable {
         let group = await refuseIfDiskIsFull(submissions)
         let completed = await devices.addingDeviceDimensions(to: group.map(\.events))
         do {
-            return zip(try await automations.marking(completed), group).map {
+            return zip(try await subscriptions.marking(completed), group).map {
                 Submission(events: $0, caller: $1.caller)
             }
         } catch {

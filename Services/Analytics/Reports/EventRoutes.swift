@@ -18,7 +18,8 @@ struct EventRoutes {
 
     var routes: [Route] {
         [
-            Route("GET", "analytics/events", .master, respond: list),
+            Route("GET", "analytics/events", .master, respond: list)
+                .taking(parameters: ComparedRanges.parameterNames.map { AcceptedKey($0) }),
             Route("DELETE", "analytics/events/*name", .master, respond: delete),
             Route("GET", "analytics/export", .master, respond: export).outsideBatches
                 .taking(parameters: ["event", "from", "to", "tz", "format"]),
@@ -26,12 +27,39 @@ struct EventRoutes {
     }
 
     private func list(_ request: ParseRequest) async throws -> Response {
+        let parameters = try request.reportParameters
+        if ComparedRanges.parameterNames.contains(where: { parameters[$0] != nil }) {
+            return try await top(in: ComparedRanges(parameters, now: request.now, limits: limits))
+        }
         let (names, totals) = try await storage.read { (try $0.names.all(), try $0.names.totals()) }
         // A large batch stores its names ahead of its events.
         let results = names.filter { totals[$0.id] != 0 }.map { event -> JSON in
             ["name": .string(event.name), "total": JSON(totals[event.id] ?? 0), "dimensions": .array(event.dimensions)]
         }
         return Response(["results": .array(results)])
+    }
+
+    /// Lists the names that have events in either range.
+    private func top(in ranges: ComparedRanges) async throws -> Response {
+        let (names, current, previous) = try await storage.read { tables in
+            let totals = tables.eventTotals
+            return (
+                try tables.names.all(), try totals.totals(in: ranges.current), try totals.totals(in: ranges.previous)
+            )
+        }
+        let counted = names.map { (event: $0, total: current[$0.id] ?? 0, previousTotal: previous[$0.id] ?? 0) }
+        let results = counted.filter { $0.total + $0.previousTotal > 0 }.sorted { $0.total > $1.total }.map {
+            row -> JSON in
+            [
+                "name": .string(row.event.name), "total": JSON(row.total), "previousTotal": JSON(row.previousTotal),
+                "dimensions": .array(row.event.dimensions),
+            ]
+        }
+        func ends(of range: Range<Timestamp>) -> JSONObject {
+            ["from": .string(range.lowerBound.iso), "to": .string(range.upperBound.iso)]
+        }
+        let rest: JSONObject = ["previous": .object(ends(of: ranges.previous)), "results": .array(results)]
+        return Response(.object(ends(of: ranges.current).merging(rest)))
     }
 
     private func delete(_ request: ParseRequest) async throws -> Response {

@@ -6,7 +6,12 @@ import Storage
 ///
 /// It reads in short transactions, so that a long report neither blocks other readers nor grows the log.
 struct SeriesReport {
+    /// A part of the range, with the rollup that it is read from, or nil if it needs raw events.
+    private typealias Piece = (range: Range<Timestamp>, bucket: TimeBucket?)
+
     private static let pageSize = 2000
+    /// A day of sums has few rows, so one transaction reads several.
+    private static let maxSumsPerRead = Duration.seconds(16 * 86_400)
 
     let query: SeriesQuery
     let storage: AnalyticsStorage
@@ -23,6 +28,8 @@ struct SeriesReport {
     private(set) var range: Range<Timestamp>
     /// Set if raw events were needed from a time of which they have been removed.
     private(set) var completeFrom: Timestamp?
+    /// Whether it has met sums that `SumBackfill` has yet to make whole.
+    private(set) var needsBackfill = false
 
     init(query: SeriesQuery, storage: AnalyticsStorage, limits: Limits) {
         self.query = query
@@ -39,19 +46,24 @@ struct SeriesReport {
         let name = known ?? other
         horizon = removedBefore
         ownName = known == nil ? query.event : nil
-        var table = SeriesTable(timeline: query.timeline, limit: query.seriesLimit)
+        let holdsAmounts = query.measure.takesAmounts
+        var table = SeriesTable(timeline: query.timeline, limit: query.seriesLimit, holdsAmounts: holdsAmounts)
         if let name, !query.range.isEmpty {
             table = try await filled(table, with: name)
             if let keys = table.mostFrequentKeys {
-                table = try await filled(
-                    SeriesTable(timeline: query.timeline, limit: keys.count, chosen: keys), with: name)
+                table = SeriesTable(
+                    timeline: query.timeline, limit: keys.count, chosen: keys, holdsAmounts: holdsAmounts)
+                table = try await filled(table, with: name)
             }
         }
         return table.result(keepingNull: query.breakdown == nil)
     }
 
     private mutating func filled(_ empty: SeriesTable, with name: EventName) async throws -> SeriesTable {
-        guard query.measure == .events else { return try await countingInstallations(in: empty, of: name) }
+        if query.measure == .installations { return try await countingInstallations(in: empty, of: name) }
+        if let dimension = query.amountDimension {
+            return try await addingAmounts(of: dimension, to: empty, name: name)
+        }
         var table = empty
         for piece in pieces(of: name) {
             if let bucket = piece.bucket, try await addRollups(of: name, bucket: bucket, in: piece.range, to: &table) {
@@ -64,13 +76,52 @@ struct SeriesReport {
         return table
     }
 
+    private mutating func addingAmounts(of dimension: String, to empty: SeriesTable, name: EventName) async throws
+        -> SeriesTable
+    {
+        let hasSums =
+            dimensions.isEmpty && name.dimensions.contains(.string(dimension)) && SumDelta.isKept(for: dimension)
+        let reader = SumReader(
+            event: name.id, dimension: dimension, storage: storage, limits: limits, timeLimit: timeLimit)
+        var table = empty
+        for piece in hasSums ? Self.joining(pieces(of: name)) : [(query.range, nil)] {
+            if let bucket = piece.bucket {
+                let rows = try await reader.rows(by: bucket, in: piece.range)
+                table.add(rows.eventCount, to: .null, at: piece.range.lowerBound)
+                for row in rows.sums { table.add(row.total, to: .null, at: row.start) }
+                if rows.needsBackfill { needsBackfill = true }
+            } else {
+                try await forEachSample(of: name, in: piece.range) { key, sample in
+                    table.add(sample.count, to: key, at: sample.position.at)
+                    table.add(sample.amounts(of: dimension), to: key, at: sample.position.at)
+                }
+            }
+        }
+        return table
+    }
+
+    /// Makes one piece of neighbours that have the same rollup.
+    private static func joining(_ pieces: [Piece]) -> [Piece] {
+        var joined: [Piece] = []
+        for piece in pieces {
+            if let last = joined.last, last.bucket == piece.bucket,
+                piece.range.upperBound - last.range.lowerBound <= maxSumsPerRead
+            {
+                joined[joined.count - 1].range = last.range.lowerBound..<piece.range.upperBound
+            } else {
+                joined.append(piece)
+            }
+        }
+        return joined
+    }
+
     /// The dimensions that the query needs. Each is rolled up alone.
     private var dimensions: Set<JSON> {
         Set((query.filter.wanted.keys + [query.breakdown].compactMap { $0 }).map(JSON.string))
     }
 
-    /// Splits the range into pieces, each with the coarsest rollup that fits it, or nil if it needs raw events.
-    private mutating func pieces(of name: EventName) -> [(range: Range<Timestamp>, bucket: TimeBucket?)] {
+    /// Splits the range into pieces, each with the coarsest rollup that fits it.
+    private mutating func pieces(of name: EventName) -> [Piece] {
         let from = query.range.lowerBound
         let to = query.range.upperBound
         guard ownName == nil, query.step != .minute, dimensions.count <= 1, dimensions.isSubset(of: name.dimensions),
@@ -133,27 +184,21 @@ struct SeriesReport {
         async throws
         -> SeriesTable
     {
-        struct Visit: Hashable {
-            let visitor: Int64
-            let row: Int
-        }
-        struct TooManyVisits: Error {}
         var table = empty
         do {
             for partition in 0..<partitions {
-                var lastPositions: [Visit: Int] = [:]
-                try await forEachSample(of: name, in: query.range) { [query, maxVisitsInMemory] key, sample in
+                var latestSteps = LatestSteps(hasOneSeries: query.breakdown == nil, maxVisits: maxVisitsInMemory)
+                try await forEachSample(of: name, in: query.range) { [query] key, sample in
                     guard let visitor = sample.visitor, visitor % partitions == partition else { return }
                     let row = table.row(of: key, eventCount: 1)
                     let position = query.timeline.position(of: sample.position.at)
-                    let last = lastPositions.updateValue(position, forKey: Visit(visitor: visitor, row: row))
+                    let last = try latestSteps.update(visitor: visitor / partitions, row: row, to: position)
                     table.add(
                         row: row, position: position, toPoint: last == position ? 0 : 1, toTotal: last == nil ? 1 : 0)
-                    guard lastPositions.count <= maxVisitsInMemory else { throw TooManyVisits() }
                 }
             }
             return table
-        } catch is TooManyVisits {
+        } catch is LatestSteps.Full {
             return try await countingInstallations(in: empty, of: name, partitions: partitions * 4)
         }
     }
@@ -163,11 +208,14 @@ struct SeriesReport {
         of name: EventName, in range: Range<Timestamp>, _ visit: (JSON, EventSample) throws -> Void
     ) async throws {
         if range.lowerBound < horizon { completeFrom = horizon }
+        let readsDimensions = !dimensions.isEmpty || query.measure.takesAmounts
         var next: EventPosition? = EventPosition(before: range.lowerBound)
         while let position = next {
             try timeLimit.check()
             let page = try await storage.read {
-                try $0.events.samples(name: name.id, after: position, before: range.upperBound, limit: Self.pageSize)
+                try $0.events.samples(
+                    name: name.id, after: position, before: range.upperBound, limit: Self.pageSize,
+                    readsDimensions: readsDimensions)
             }
             let named = ownName == nil ? page : page.filter { $0.ownName == ownName }
             for sample in named where query.filter.matches(sample.dimensions) {

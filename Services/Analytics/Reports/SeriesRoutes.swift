@@ -1,29 +1,23 @@
 import HTTP
 import ParseAPI
 import ParseCore
-import Platform
 import Storage
 
 /// The routes for time series, and for the views that save their queries.
 struct SeriesRoutes {
-    /// Each report holds memory while it runs.
-    private static let maxConcurrentReports = 16
     private static let maxViewNameBytes = 256
     private static let maxViewQueryBytes = 16 << 10
 
-    private let storage: AnalyticsStorage
-    private let limits: Limits
-    private let runningReports = Locked(0)
-
-    init(storage: AnalyticsStorage, limits: Limits) {
-        self.storage = storage
-        self.limits = limits
-    }
+    let storage: AnalyticsStorage
+    let limits: Limits
+    let limiter: ReportLimiter
+    let backfill: SumBackfill
 
     var routes: [Route] {
         let queryKeys = SeriesQuery.parameterNames.map { AcceptedKey($0) }
         return [
-            Route("GET", "analytics/series", .master, respond: series).taking(parameters: queryKeys + ["view"]),
+            limiter.limiting(Route("GET", "analytics/series", .master, respond: series))
+                .taking(parameters: queryKeys + ["view"]),
             Route("GET", "analytics/views", .master) { _ in
                 Response(["results": .array(try await storage.read { try $0.views.all() }.map(\.json))])
             },
@@ -39,15 +33,11 @@ struct SeriesRoutes {
     }
 
     private func series(_ request: ParseRequest) async throws -> Response {
-        defer { runningReports.withLock { $0 -= 1 } }
-        guard runningReports.withLock({ exchange(&$0, with: $0 + 1) }) < Self.maxConcurrentReports else {
-            throw ParseError(.tryLater, "Too many reports are under way. Try again shortly.")
-        }
         let given = try request.reportParameters
         var parameters = given
         if let name = try parameters.text("view") {
             let saved = try await view(named: name).query
-            parameters = saved.filter { $0.key != "from" || parameters["last"] == nil }.merging(parameters)
+            parameters = try Self.parameters(given, over: saved)
         }
         if given["limit"] != nil { try Self.requireBreakdown(in: parameters) }
         // The caller's thread serves other connections, and a long timeline takes a while to make.
@@ -55,21 +45,17 @@ struct SeriesRoutes {
         let query = try SeriesQuery(parameters, now: request.now, limits: limits)
         var report = SeriesReport(query: query, storage: storage, limits: limits)
         let series = try await report.series()
-        return Response(status: 200, body: Self.body(series, of: report))
+        if report.needsBackfill { backfill.wakeup.signal() }
+        return Response(status: 200, body: SeriesReply(series, of: report).bytes)
     }
 
-    /// The reply is written piece by piece, since as one JSON value the points would take ten times their size.
-    private static func body(_ series: [SeriesTable.Series], of report: SeriesReport) -> [UInt8] {
-        var head: JSONObject = [
-            "from": .string(report.range.lowerBound.iso), "to": .string(report.range.upperBound.iso),
-        ]
-        head["completeFrom"] = report.completeFrom.map { .string($0.iso) }
-        let times = report.query.timeline.starts.map(\.iso)
-        let entries = series.map { series in
-            let points = zip(times, series.points).map { #"["\#($0)",\#($1)]"# }.joined(separator: ",")
-            return #"{"key":\#(series.key),"total":\#(series.total),"points":[\#(points)]}"#
-        }
-        return JSON.object(head).bytes.dropLast() + #","series":[\#(entries.joined(separator: ","))]}"#.utf8
+    /// What a view has saved gives way to a parameter that it cannot stand beside.
+    private static func parameters(_ given: JSONObject, over view: JSONObject) throws(ParseError) -> JSONObject {
+        var saved = view
+        if given["last"] != nil { saved["from"] = nil }
+        let measure: SeriesQuery.Measure? = try given.choice("measure")
+        if measure?.takesAmounts == false { saved["of"] = nil }
+        return saved.merging(given)
     }
 
     private func view(named name: String) async throws -> SavedView {

@@ -10,6 +10,9 @@ struct SeriesTable: Sendable {
         let key: JSON
         var total = 0
         var points: [Int]
+        /// In a table that holds amounts, these are what is reported. `total` then tells how many events had none.
+        var totalAmounts = AmountTotal()
+        var amounts: [AmountTotal] = []
     }
 
     /// With this many keys, the rarer half of those that have no series is forgotten.
@@ -23,9 +26,11 @@ struct SeriesTable: Sendable {
     /// Each key's row, and its number of events.
     private var keys: [JSON: (row: Int, eventCount: Int)] = [:]
     private let limit: Int
+    private let holdsAmounts: Bool
 
     /// The `chosen` keys get a series each, and then those that come first, up to `limit`. The rest share `(other)`.
-    init(timeline: Timeline, limit: Int, chosen: [JSON] = []) {
+    init(timeline: Timeline, limit: Int, chosen: [JSON] = [], holdsAmounts: Bool = false) {
+        self.holdsAmounts = holdsAmounts
         self.timeline = timeline
         self.limit = limit + Self.fixedKeys.count
         for key in Self.fixedKeys + chosen { _ = row(of: key, eventCount: 0) }
@@ -53,13 +58,23 @@ struct SeriesTable: Sendable {
         }
         if keys.count >= Self.maxTrackedKeys { forgetRareKeys() }
         let row = series.count < limit ? series.count : Self.otherRow
-        if series.count < limit { series.append(Series(key: key, points: timeline.starts.map { _ in 0 })) }
+        if series.count < limit {
+            let amounts = holdsAmounts ? timeline.starts.map { _ in AmountTotal() } : []
+            series.append(Series(key: key, points: timeline.starts.map { _ in 0 }, amounts: amounts))
+        }
         keys[key] = (row, eventCount)
         return row
     }
 
     mutating func add(_ count: Int, to key: JSON, at time: Timestamp) {
         add(row: row(of: key, eventCount: count), position: timeline.position(of: time), toPoint: count, toTotal: count)
+    }
+
+    /// Adds amounts alone. The events that they come from have to be added too.
+    mutating func add(_ amounts: AmountTotal, to key: JSON, at time: Timestamp) {
+        let row = row(of: key, eventCount: 0)
+        series[row].amounts[timeline.position(of: time)] += amounts
+        series[row].totalAmounts += amounts
     }
 
     mutating func add(row: Int, position: Int, toPoint: Int, toTotal: Int) {

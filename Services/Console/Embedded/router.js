@@ -15,7 +15,8 @@ let visit = null;
 
 export function openSections() {
   return sections.filter((section) =>
-    !(section.writes && session.isReadOnly) && !(section.isDevOnly && !session.isDev)
+    !(section.writes && session.isReadOnly) && !(section.isDevOnly && !session.isDev) &&
+    !(section.needsAppData && !session.hasAppData)
   );
 }
 
@@ -56,18 +57,27 @@ export function leave(navigate) {
 
 /** @param {Page} page @returns {Visit} */
 function begin(page) {
-  const cut = page.route.lastIndexOf("/") + 1;
-  // In a request, a browser would treat these dots as relative path segments, and so call another route.
-  page.id = decode(page.route.slice(cut)).replace(/^\.\.?$/, "");
   for (const section of openSections()) {
-    const views = new Map(Object.entries(section.views));
-    const setup = views.get(page.route) ?? (page.id ? views.get(`${page.route.slice(0, cut)}:id`) : undefined);
-    if (!setup) continue;
+    const [pattern, setup] = Object.entries(section.views).find(([pattern]) => capturesOf(pattern, page.route)) ?? [];
+    if (!pattern || !setup) continue;
+    const captures = capturesOf(pattern, page.route);
+    page.id = captures?.get(":id") ?? "";
+    page.className = captures?.get(":class") ?? "";
     document.title = `${section.name} · Belfry`;
     return { page, section, view: setup(page) };
   }
   document.title = "Not found · Belfry";
   return { page, view: notFound };
+}
+
+/** What stands for `:id` and the like, or null if the route is another. @param {string} pattern @param {string} route */
+function capturesOf(pattern, route) {
+  const names = pattern.split("/");
+  const segments = route.split("/").map(decode);
+  // In a request, a browser would treat dots as relative path segments, and so call another route.
+  const fits = names.length === segments.length &&
+    names.every((name, index) => name.startsWith(":") ? !/^\.{0,2}$/.test(segments[index]) : name === segments[index]);
+  return fits ? new Map(names.map((name, index) => [name, segments[index]])) : null;
 }
 
 /** @param {string} segment */

@@ -15,6 +15,7 @@ export async function signIn(key) {
     const info = await api.get("/serverInfo", { headers: { "X-Parse-Master-Key": key } });
     session.isReadOnly = info.readOnly;
     session.hasCredentials = info.features.push?.hasCredentials !== false;
+    session.hasAppData = info.features.appData === true;
     setKey(key);
     form.key = "";
   } catch (error) {

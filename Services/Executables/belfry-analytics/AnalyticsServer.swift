@@ -17,7 +17,7 @@ enum AnalyticsServer {
             let settings = try Settings(try SettingSources(arguments))
             let analyticsSettings = try AnalyticsSettings(settings)
             try await ServiceHost(settings).run(
-                openingStores: { try await RestoredPushPauser().openStores(at: settings.database) },
+                openingStores: { try await RestoredPushPauser().openStores(for: settings) },
                 services: { server, stores in
                     let services = [
                         Service.analytics(analyticsSettings, stores: stores),

@@ -13,7 +13,7 @@ enum ConfigServer {
         ) { arguments in
             let settings = try Settings(try SettingSources(arguments))
             try await ServiceHost(settings).run(
-                openingStores: { try await RestoredPushPauser().openStores(at: settings.database) },
+                openingStores: { try await RestoredPushPauser().openStores(for: settings) },
                 services: { server, stores in
                     let config = try await Service.config(server: server, stores: stores)
                     return [.frontDoor(for: [config], server: server, stores: stores)]

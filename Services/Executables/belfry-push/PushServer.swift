@@ -15,7 +15,7 @@ enum PushServer {
             let pushSettings = try PushSettings(settings)
             let restoreSafety = try RestoredPushPauser(arguments)
             try await ServiceHost(settings).run(
-                openingStores: { try await restoreSafety.openStores(at: settings.database) },
+                openingStores: { try await restoreSafety.openStores(for: settings) },
                 services: { server, stores in
                     let push = try Service.push(pushSettings, server: server, stores: stores)
                     return [.frontDoor(for: [push], server: server, stores: stores)]

@@ -18,7 +18,7 @@ extension Command {
         let paused = try Backup(of: source, to: target).run { bar.show($1, $0) }
         bar.finish(1, "copied")
         Terminal.output("\(target) holds a backup of \(source). Unfinished pushes, which are paused in it: \(paused).")
-        Terminal.output("Any automations are paused in it too.")
+        Terminal.output("Any automations and scheduled config changes are paused in it too.")
     }
 
     static let copy = Command(
@@ -30,8 +30,9 @@ extension Command {
         let target = try Settings.database(setting)
         let bar = ProgressBar()
         let rows = try await DatabaseCopy(of: source, to: target).run(
-            onRestore: { Terminal.notice(RestoredPushPauser.warning(pausedPushes: $0)) }, progress: { bar.show($1, $0) }
-        )
+            onRestore: { Terminal.notice(RestoredPushPauser.warning(pausedPushes: $0)) },
+            onRestoredSchedule: { Terminal.notice(RestoredPushPauser.warning(pausedChanges: $0)) },
+            progress: { bar.show($1, $0) })
         bar.finish(1, "copied")
         Terminal.output(
             "Copied \(rows) rows from \(source) to \(target). Serve only the new one: both hold the unfinished pushes.")

@@ -1,4 +1,5 @@
 import AllServices
+import AppData
 import Console
 import FrontDoor
 import ParseAPI
@@ -24,7 +25,8 @@ extension Command {
         var sources = try SettingSources(arguments) { _ in nil }
         sources.addDefaults([
             "appId": "dev", "masterKey": .string(Keys.devMasterKey), "readOnlyMasterKey": "dev-read-only",
-            "database": "belfry-dev",
+            "database": "belfry-dev", "appData": true, "allowClientClassCreation": true, "verifyUserEmails": true,
+            "liveQuery": ["classNames": [".*"]],
         ])
         let settings = try Settings(sources)
         guard let folder = settings.database.folder else {
@@ -38,12 +40,16 @@ extension Command {
             let gateway = delivery.gateway == .apns ? "APNs" : "FCM "
             Terminal.output("\(gateway) → \(delivery.token.prefix(8))…  \(delivery.shownPayload)")
         }
-        sources.addDefaults(["push": simulator.pushSettings])
-        let services = try AllServices(try Settings(sources), isDev: true)
+        sources.addDefaults(["push": simulator.pushSettings, "publicServerURL": .string(host.url)])
+        let mailbox = SimulatedMailbox()
+        let services = try AllServices(try Settings(sources), isDev: true) { mail in
+            mailbox.add(mail)
+            Terminal.output("Mail → \(mail.recipient.withoutControlCharacters)  \(mail.subject): \(mail.link)")
+        }
 
         try await host.run(
-            openingStores: { try await RestoredPushPauser().openStores(at: settings.database) },
-            services: { try await services.build(server: $0, stores: $1) + [.inbox(of: simulator)] },
+            openingStores: { try await RestoredPushPauser().openStores(for: settings) },
+            services: { try await services.build(server: $0, stores: $1) + [.inbox(of: simulator, mailbox: mailbox)] },
             whenReady: {
                 let client = try APIClient(url: host.url, keys: settings.keys)
                 try await SampleDevices.register(through: client, mountPath: settings.mountPath)
@@ -58,7 +64,7 @@ extension Command {
         let headers = "-H 'X-Parse-Application-Id: \(keys.appId)' -H 'X-Parse-Master-Key: \(keys.masterKey)'"
         return """
 
-            Belfry is running with simulated gateways: nothing goes to Apple or Google.
+            Belfry is running with simulated gateways: nothing goes to Apple or Google, and no mail is sent.
             Its devices named sample-… and its events with the dimension sample are made up.
 
               Console        \(host.consoleURL)

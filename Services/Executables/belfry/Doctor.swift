@@ -1,3 +1,4 @@
+import AppData
 import HTTP
 import ParseAPI
 import ParseCore
@@ -10,7 +11,9 @@ import Storage
 extension Command {
     static let doctor = Command(
         "belfry doctor", summary: "Checks the settings, the database, the credentials and the libraries.",
-        options: [Option("connect", .toggle, "also ask each gateway whether it takes the credentials")]
+        options: [
+            Option("connect", .toggle, "also ask each gateway, and the mail server, whether it takes the credentials")
+        ]
             + SettingOptions.all
     ) { arguments in
         let clock = WallClock.system
@@ -22,8 +25,10 @@ extension Command {
             findings += settingsFindings(settings) + [await databaseFinding(settings.database)]
             let push = try PushSettings(settings)
             findings += push.credentialFindings(at: clock.now)
-            if try arguments["connect"]?.flag() == true {
-                findings += try await push.connectionFindings(clock: clock)
+            let connects = try arguments["connect"]?.flag() == true
+            if connects { findings += try await push.connectionFindings(clock: clock) }
+            if settings.appData != nil {
+                findings.append(await (try AppDataSettings(settings)).mailFinding(connects: connects))
             }
         } catch {
             findings.append(Finding(.error, "\(error)"))

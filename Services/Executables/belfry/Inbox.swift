@@ -1,15 +1,31 @@
+import AppData
 import HTTP
 import ParseAPI
 import ParseCore
+import Platform
 import Push
 import Simulator
 
+/// The latest mail that `belfry dev` would have sent.
+struct SimulatedMailbox: Sendable {
+    private static let capacity = 200
+
+    private let mails = Locked<[Mail]>([])
+
+    var newestFirst: [Mail] { mails.current }
+
+    func add(_ mail: Mail) { mails.withLock { $0 = [mail] + $0.prefix(Self.capacity - 1) } }
+}
+
 extension Service {
-    /// `GET /simulator/inbox`: the pushes that the simulator has taken, newest first.
-    static func inbox(of simulator: Simulator) -> Service {
+    /// `GET /simulator/inbox`: the pushes that the simulator has taken, and the mail, each newest first.
+    static func inbox(of simulator: Simulator, mailbox: SimulatedMailbox) -> Service {
         let route = Route("GET", "simulator/inbox", .master) { request in
             let limit = try request.parameters.wholeNumber("limit") ?? .max
-            return Response(["results": .array(simulator.inbox.prefix(limit).map(\.entry))])
+            return Response([
+                "results": .array(simulator.inbox.prefix(limit).map(\.entry)),
+                "mail": .array(mailbox.newestFirst.prefix(limit).map(\.json)),
+            ])
         }
         return Service(routes: [route.taking(parameters: ["limit"])])
     }

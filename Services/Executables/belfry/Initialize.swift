@@ -10,19 +10,23 @@ extension Command {
         options: [
             .setting("config", .path, "the file to write (belfry.json)"),
             .setting("appId", .text, "the application id that your apps already use (a new one)"),
+            .setting("appData", .toggle, "also hold the app's own classes, users and files (it asks at a terminal)"),
         ]
     ) { arguments in
         let path = try arguments["config"]?.path() ?? "belfry.json"
         guard !Files.exists(path) else {
             throw Failure("\(path) already exists, and is left as it is. Name another with --config.")
         }
-        let settings: JSON = [
+        let holdsAppData = try arguments["appData"]?.flag() ?? asksForAppData()
+        var settings: JSONObject = [
             "appId": .string(try arguments["appId"]?.text() ?? randomKey(bytes: 12)),
             "masterKey": .string(randomKey(bytes: 24)),
             "readOnlyMasterKey": .string(randomKey(bytes: 24)),
             "port": 1337, "database": "belfry-data", "push": [:],
         ]
-        try Files.writePrivate(Array((settings.indentedText() + "\n").utf8), to: path, replacing: false)
+        if holdsAppData { settings["appData"] = true }
+        let text = JSON.object(settings).indentedText() + "\n"
+        try Files.writePrivate(Array(text.utf8), to: path, replacing: false)
         Terminal.output(
             """
             Wrote \(path), readable by you alone. It holds the app id and the master keys. Next:
@@ -35,7 +39,14 @@ extension Command {
             3. Start:       belfry serve --config \(path)
             4. Open the console at http://127.0.0.1:1337/console, and sign in with the masterKey.
             """)
+        if holdsAppData { Terminal.output(#"For password resets, also set "mail" and "publicServerURL"."#) }
     }
 
-    private static func randomKey(bytes: Int) -> String { (0..<bytes).map { _ in UInt8.random(in: 0...255) }.hex }
+    /// Without a terminal the answer is no, so that a script opens no sign-up by accident.
+    private static func asksForAppData() -> Bool {
+        let question = "Should Belfry also hold your app's objects, users and files, with no Parse Server? [y/N] "
+        return ["y", "yes"].contains(Terminal.ask(question)?.trimmed.lowercased())
+    }
+
+    private static func randomKey(bytes: Int) -> String { [UInt8](randomCount: bytes).hex }
 }

@@ -7,6 +7,10 @@ enum SampleHistory {
     private static let installations = 400
     private static let screens = ["home", "home", "home", "scores", "scores", "news", "settings"]
     private static let plans = ["monthly", "monthly", "yearly"]
+    private static let products: [JSONObject] = [
+        ["category": "boots", "amount": "89.90"], ["category": "shirts", "amount": "34.50"],
+        ["category": "scarves", "amount": "19.99"],
+    ]
 
     /// Does nothing if an app's events are there already.
     static func record(through client: APIClient, until now: Timestamp) async throws {
@@ -35,9 +39,12 @@ enum SampleHistory {
                 "sample": "true", Event.deviceTypeDimension: number % 7 < 4 ? "ios" : "android",
                 Event.appVersionDimension: now - time < .seconds(86_400) * (4 + number % 14) ? "1.1" : "1.0",
             ]
-            return actions().enumerated().map { position, action in
-                [
-                    "name": .string(action.name), "at": .string(time.iso), "installationId": "sample-\(number)",
+            var at = time
+            return actions().enumerated().compactMap { position, action in
+                if position > 0 { at = at + .seconds(Int.random(in: 5...120)) }
+                guard at < now else { return nil }
+                return [
+                    "name": .string(action.name), "at": .string(at.iso), "installationId": "sample-\(number)",
                     "dimensions": .object(action.dimensions.merging(common)),
                     "id": "sample \(number) \(time) \(position)",
                 ]
@@ -50,6 +57,14 @@ enum SampleHistory {
             ("ScreenViewed", ["screen": .string($0)] as JSONObject)
         }
         let purchases = plans.shuffled().prefix(Int.random(in: 0..<20) == 0 ? 1 : 0)
-        return [("AppOpened", [:])] + views + purchases.map { ("Subscribed", ["plan": .string($0)]) }
+        return [("AppOpened", [:])] + views + purchases.map { ("Subscribed", ["plan": .string($0)]) } + shopping()
+    }
+
+    /// Each step of the shop loses some of those who took the step before.
+    private static func shopping() -> [(name: String, dimensions: JSONObject)] {
+        guard let product = products.randomElement() else { return [] }
+        let category = product.filter { $0.key == "category" }
+        let steps = [("ProductViewed", category), ("CartAdded", category), ("Paid", product)]
+        return steps.prefix { _ in Int.random(in: 0..<5) < 2 }
     }
 }

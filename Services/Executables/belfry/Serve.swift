@@ -15,7 +15,7 @@ extension Command {
         let restoreSafety = try RestoredPushPauser(arguments)
         let host = try ServiceHost(settings)
         try await host.run(
-            openingStores: { try await restoreSafety.openStores(at: settings.database) },
+            openingStores: { try await restoreSafety.openStores(for: settings) },
             services: services.build,
             whenReady: { Log.info("The console is at \(host.consoleURL)") })
     }

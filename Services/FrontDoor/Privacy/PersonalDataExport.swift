@@ -15,7 +15,9 @@ struct PersonalDataExport: Sendable {
         try await selection.forEachPage(of: Self.pageSize) { subjects in
             for subject in subjects { try await write(subject, after: exchange(&separator, with: ","), to: send) }
         }
-        try await send(Array("]}".utf8))
+        try await send(Array("]".utf8))
+        try await selection.user?.export(to: send)
+        try await send(Array("}".utf8))
     }
 
     private func write(_ subject: DataSubject, after separator: String, to send: Response.Send) async throws {
@@ -26,12 +28,9 @@ struct PersonalDataExport: Sendable {
         // The closing brace is held back until the streamed fields have been written.
         try await send(Array(separator.utf8) + JSON.object(fields).bytes.dropLast())
         for (key, pages) in parts.flatMap(\.streamedFields) {
-            try await send(Array(",\(JSON.string(key).text):[".utf8))
-            var comma = ""
-            try await pages { elements in
-                try await send(elements.flatMap { exchange(&comma, with: ",").utf8 + $0.bytes })
-            }
-            try await send(Array("]".utf8))
+            var array = try await StreamedArray(named: key, to: send)
+            try await pages { try await array.write($0, to: send) }
+            try await array.end(to: send)
         }
         try await send(Array("}".utf8))
     }

@@ -33,11 +33,13 @@ private struct PrivacyRoutes {
     let makeHolders: Service.PersonalDataHolders
 
     var routes: [Route] {
-        [
-            Route("POST", "privacy/export", .master, allowsReadOnlyKey: true, respond: export).outsideBatches,
-            Route("POST", "privacy/erase", .master, respond: erase).deletingData,
+        let keys = [.constraints, "installationIds"] + UserData.keys
+        return [
+            Route("POST", "privacy/export", .master, allowsReadOnlyKey: true, respond: export).outsideBatches
+                .taking(body: keys, code: .invalidQuery),
+            Route("POST", "privacy/erase", .master, respond: erase).deletingData
+                .taking(body: keys + UserData.erasureKeys, code: .invalidQuery),
         ]
-        .map { $0.taking(body: [.constraints, "installationIds"], code: .invalidQuery) }
         .scoped(to: .installations, .analytics)
     }
 
@@ -51,6 +53,8 @@ private struct PrivacyRoutes {
 
     private func erase(_ request: ParseRequest) async throws -> Response {
         let selection = try await SubjectSelection(request, registry: registry, limits: limits)
+        // The account goes first, so that its sessions can store nothing more.
+        let erasedUsers = try await selection.user?.eraseAccount()
         // The installations' rows go last, so that after an interruption the same `where` finds what is left.
         let holders = try await makeHolders().reversed()
         var report = ErasureReport()
@@ -60,6 +64,8 @@ private struct PrivacyRoutes {
         if let users = try await selection.usersWithoutInstallations() {
             for holder in holders { report.add(try await holder.erase(users)) }
         }
-        return Response(report.json)
+        guard let user = selection.user, let erasedUsers else { return Response(.object(report.json)) }
+        let appData = try await user.eraseRowsAndFiles()
+        return Response(.object(report.json.merging(["users": JSON(erasedUsers)]).merging(appData)))
     }
 }

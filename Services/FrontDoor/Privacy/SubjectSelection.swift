@@ -4,13 +4,16 @@ import PersonalData
 import RegexMatching
 import Storage
 
-/// The installations that a privacy request is about, which it names by a `where` or by their installation ids.
+/// The installations that a privacy request is about, which it names by a `where`, by their installation ids or
+/// by their user.
 struct SubjectSelection: Sendable {
     private enum Subjects {
         case rows(keys: [Int64], matching: Filter)
         case installationIds([String])
     }
 
+    /// Set if the request names a user.
+    let user: UserData?
     private let subjects: Subjects
     private let registry: PushStorage
     private let limits: Limits
@@ -20,13 +23,19 @@ struct SubjectSelection: Sendable {
         self.limits = limits
         let body = request.body
         try request.authorizeSubqueries(of: body["where"])
-        switch (body["where"]?.nonNull, body["installationIds"]?.nonNull) {
-        case (let constraints?, nil):
+        user = try await UserData(request)
+        switch (body["where"]?.nonNull, body["installationIds"]?.nonNull, user) {
+        case (let constraints?, nil, nil):
             subjects = try await Self.rows(matching: constraints, of: request, registry: registry, limits: limits)
-        case (nil, let ids?):
+        case (nil, let ids?, nil):
             subjects = .installationIds(try Self.distinctIds(in: ids, limits: limits))
+        case (nil, nil, let user?):
+            let constraints: JSON = ["user": user.pointer]
+            subjects = try await Self.rows(matching: constraints, of: request, registry: registry, limits: limits)
         default:
-            throw ParseError(.invalidQuery, "Give one of where and installationIds.")
+            let choices =
+                request.server.classStorages == nil ? "where and installationIds" : "where, installationIds and userId"
+            throw ParseError(.invalidQuery, "Give one of \(choices).")
         }
     }
 
@@ -39,7 +48,7 @@ struct SubjectSelection: Sendable {
     /// Returns the users whom the `where` names and who have no installation now, or nil if there are none.
     func usersWithoutInstallations() async throws -> UserIds? {
         guard case .rows(_, let filter) = subjects else { return nil }
-        let search = Search(registry, upstream: nil, limits: limits, isAwaited: false)
+        let search = Search(registry, externalClasses: nil, limits: limits, isAwaited: false)
         let users = try await UserIds(namedIn: filter) { clause, visit in
             try await search.forEachObject(of: .installation, matching: clause) { visit($0.object) }
         }
@@ -73,7 +82,7 @@ struct SubjectSelection: Sendable {
             throw ParseError.behaviourUnsupported(in: "a privacy request")
         }
         try await registry.read { try constraints.checkTypes(in: .installation, schema: $0.schemas.schema(of:)) }
-        let search = Search(registry, upstream: request.upstream, limits: limits)
+        let search = Search(registry, externalClasses: request.externalClasses, limits: limits)
         let filter = try await search.filter(for: constraints)
         guard !filter.isEmpty else { throw ParseError(.invalidQuery, "where is empty, and so would mean everyone.") }
         var keys: [Int64] = []

@@ -37,7 +37,20 @@ struct AutomationLifecycle {
             if replacesRuns { try cancelRuns(of: stored) }
             if hasNewTrigger || replacesRuns { automation.startSchedule(cron, at: tables.now) }
         }
+        try measure(automation: automation.key, as: validated)
         try tables.automations.save(automation)
+    }
+
+    /// Starts the goal's results over, unless the push has kept its `goal` and its `holdout_percent`.
+    ///
+    /// A run that is being planned locks its campaign before the measurement, so call this after locking any campaign.
+    func measure(automation key: Int64, as validated: ValidatedAutomation) throws {
+        guard let push = validated.push else { return }
+        let settings = push.measurementSettings
+        guard try tables.goalMeasurements.lock(of: .automation(key))?.settings != settings else { return }
+        try tables.goalMeasurements.remove(of: .automation(key))
+        guard let settings, let goalKey = validated.goalKey else { return }
+        try tables.goalMeasurements.insert(for: .automation(key), goal: goalKey, settings: settings)
     }
 
     /// Call `alignCampaigns` afterwards.
@@ -87,7 +100,8 @@ struct AutomationLifecycle {
     /// Removes a part of what a deleted automation has left, and in the end its own row.
     func removeSome(of automation: Automation) throws {
         guard try alignCampaigns(of: automation, after: 0).cursor == nil,
-            try !tables.automationDevices.deleteSome(automation: automation.key, limit: Self.rowsPerWrite)
+            try !tables.automationDevices.deleteSome(automation: automation.key, limit: Self.rowsPerWrite),
+            try !tables.goalMembers.deleteSome(automation: automation.key, limit: Self.rowsPerWrite)
         else { return }
         try tables.automations.delete(key: automation.key)
     }

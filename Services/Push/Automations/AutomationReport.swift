@@ -5,6 +5,7 @@ import Storage
 struct AutomationReport: Sendable {
     let automation: Automation
     let counts: AutomationCounts
+    private let goal: JSON?
     private let latestCampaign: Campaign?
     /// Nil if that campaign sends an event's pushes.
     private let latestPushId: String?
@@ -16,9 +17,13 @@ struct AutomationReport: Sendable {
         let latestKeys = try tables.automationCampaigns.latest(1, automations: automations.map(\.key)).map(\.first)
         let campaigns = try tables.campaigns.find(keys: latestKeys.compactMap(\.self))
         let statuses = try tables.objects(.pushStatus).find(keys: latestKeys.compactMap(\.self))
+        let goals = try GoalReport.all(
+            of: try tables.goalMeasurements.find(automations: automations.map(\.key)), in: tables)
+        let now = tables.now
         return zip(automations, latestKeys).map { automation, latest in
             AutomationReport(
                 automation: automation, counts: counts[automation.key] ?? AutomationCounts(),
+                goal: goals[.automation(automation.key)]?.json(at: now),
                 latestCampaign: latest.flatMap { campaigns[$0] },
                 latestPushId: statuses.first { $0.key == latest }?.object.objectId)
         }
@@ -46,6 +51,7 @@ struct AutomationReport: Sendable {
             report["restarted"] = JSON(counts.total(.restarted))
             report["ignored"] = JSON(counts: counts.byReason(.ignored))
         }
+        report["goal"] = goal
         report["error"] = (automation.error ?? latestCampaign?.errorMessage).map(JSON.string)
         return .object(report)
     }

@@ -31,7 +31,7 @@ struct AutomationRoutes {
     private func create(_ request: ParseRequest) async throws -> Response {
         let objectId = ParseObject.randomId()
         try await storage.claimingIdOnRefusal(of: request) {
-            let validated = try await ValidatedAutomation(request, context: context)
+            let validated = try await ValidatedAutomation(request, context: context).trackingGoal(context: context)
             try await storage.writeCampaigns { tables in
                 try tables.claimId(of: request)
                 guard try tables.automations.lockAndCount() < Self.maxAutomations else {
@@ -40,7 +40,8 @@ struct AutomationRoutes {
                 }
                 var automation = Automation(objectId: objectId, definition: validated.definition, createdAt: tables.now)
                 if let cron = validated.cron { automation.startSchedule(cron, at: tables.now) }
-                try tables.automations.insert(automation)
+                let key = try tables.automations.insert(automation)
+                try AutomationLifecycle(tables, limits: context.limits).measure(automation: key, as: validated)
             }
         }
         await letChangeTakeEffect()
@@ -74,7 +75,7 @@ struct AutomationRoutes {
             let campaigns = try tables.campaigns.find(keys: keys)
             return try tables.objects(.pushStatus).find(keys: keys).reversed().compactMap { status in
                 campaigns[status.key].map { PushWithStatus(campaign: $0, status: status.object) }
-            }
+            }.withGoals(in: tables)
         }
         let now = context.clock.now
         return Response(["results": .array(pushes.map { $0.report(at: now) })])
@@ -92,6 +93,7 @@ struct AutomationRoutes {
         while !isStored {
             let current = try await storage.read { try $0.automations.require(id: request.pathParameter) }.definition
             let validated = try await ValidatedAutomation(request, changing: current, context: context)
+                .trackingGoal(context: context)
             isStored = try await storage.writeCampaigns { tables in
                 let automation = try tables.automations.lock(id: request.pathParameter)
                 guard automation.definition == current else { return false }

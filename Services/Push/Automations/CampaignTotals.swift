@@ -14,7 +14,8 @@ extension Campaign {
     private func automationCounts(isRun: Bool) -> AutomationCounts {
         let total = counts.total
         var result = AutomationCounts()
-        if isRun { result.add(total.targeted, to: .entered) }
+        if isRun { result.add(total.targeted + (heldOut ?? 0), to: .entered) }
+        result.add(heldOut ?? 0, to: .skipped, reason: Holdout.reason)
         result.add(total.sent, to: .sent)
         result.add(total.opened, to: .opened)
         for (reason, count) in counts.failuresByReason { result.add(count, to: .failed, reason: reason) }

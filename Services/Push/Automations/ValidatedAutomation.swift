@@ -12,6 +12,10 @@ struct ValidatedAutomation: Sendable {
     let definition: Automation.Definition
     /// Nil for an event trigger.
     let cron: CronTrigger?
+    /// Nil if neither the push nor the trigger has changed.
+    private(set) var push: PushRequest?
+    /// The key of the push's goal, once `trackingGoal` has run.
+    private(set) var goalKey: Int64?
 
     /// - Parameter current: The definition that the request changes, which gives the parts that it leaves out.
     init(_ request: ParseRequest, changing current: Automation.Definition? = nil, context: PushContext) async throws {
@@ -30,7 +34,16 @@ struct ValidatedAutomation: Sendable {
         }
         try request.authorizeSubqueries(of: body["push"]?["where"])
         // An automation can be renamed while its push is faulty, as when its saved audience is gone.
-        if push != current?.push || definition.trigger != current?.trigger { try await checkPush(context: context) }
+        guard push != current?.push || definition.trigger != current?.trigger else { return }
+        self.push = try await checkPush(context: context)
+    }
+
+    /// Call it before the automation is stored.
+    func trackingGoal(context: PushContext) async throws -> ValidatedAutomation {
+        guard let goal = push?.goal else { return self }
+        var tracked = self
+        tracked.goalKey = try await GoalTracker(context: context).track(goal).key
+        return tracked
     }
 
     /// The body that an event's sends are made from. Without an audience, any device that is triggered gets it.
@@ -52,7 +65,7 @@ struct ValidatedAutomation: Sendable {
         return nil
     }
 
-    private func checkPush(context: PushContext) async throws {
+    private func checkPush(context: PushContext) async throws -> PushRequest {
         try rejectUnsuitableKeys()
         let body = cron == nil ? Self.withAudience(definition.push) : definition.push
         let push = try await ValidatedPush(trusted: body, context: context)
@@ -61,6 +74,7 @@ struct ValidatedAutomation: Sendable {
             throw ParseError.invalidPush("The template has event.\(dimension), but a schedule has no event.")
         }
         try await context.storage.read(push.checkBeforeStoring)
+        return push.request
     }
 
     private func rejectUnsuitableKeys() throws(ParseError) {

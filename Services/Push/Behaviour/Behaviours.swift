@@ -58,11 +58,13 @@ struct Behaviours: BehaviourSource {
     }
 
     /// The events that the `where` names and that nobody has sent, in the order of their names.
-    ///
-    /// Once names have come past their limit, only the raw events could tell, so it then gives none.
     func unknownEvents(in constraints: Where) async throws -> [String] {
         let named = Set(constraints.behavioursAtAnyDepth.compactMap(\.event))
-            .subtracting([Event.BuiltIn.pushOpened.rawValue])
+        return try await unknownEvents(among: named.subtracting([Event.BuiltIn.pushOpened.rawValue]))
+    }
+
+    /// Once names have come past their limit, only the raw events could tell, so it then gives none.
+    func unknownEvents(among named: Set<String>) async throws -> [String] {
         guard !named.isEmpty else { return [] }
         let known = try await analytics.read { try $0.names.find(names: Array(named.union([Event.other]))).map(\.name) }
         return known.contains(Event.other) ? [] : named.subtracting(known).sorted()

@@ -45,12 +45,15 @@ struct ChunkLeaser {
     private let context: PushContext
     private let tables: PushTables
     private let now: Timestamp
+    private let lookUp: TemplateRenderer.UserLookUp?
     private var candidates: [Candidate] = []
 
-    /// Leases chunks for up to `room` pushes.
-    static func lease(upTo room: Int, for queue: SendQueue, context: PushContext, tables: PushTables) throws -> Outcome
-    {
-        var leaser = ChunkLeaser(queue: queue, context: context, tables: tables, now: tables.now)
+    /// Leases chunks for up to `room` pushes. It throws `DeviceUsers.Need` if a template names users that `lookUp` lacks.
+    static func lease(
+        upTo room: Int, for queue: SendQueue, lookUp: TemplateRenderer.UserLookUp?, context: PushContext,
+        tables: PushTables
+    ) throws -> Outcome {
+        var leaser = ChunkLeaser(queue: queue, context: context, tables: tables, now: tables.now, lookUp: lookUp)
         return try leaser.lease(upTo: room)
     }
 
@@ -174,7 +177,8 @@ struct ChunkLeaser {
         var rows = try InstallationRows(needs, in: installations)
         try policy?.readSends(of: turns.flatMap { $0.builder?.devicesToCount ?? [] })
         let templates = try TemplateRenderer(
-            turns.compactMap { $0.builder?.templateNeed }, gateways: context.gateways.settings, in: tables)
+            turns.compactMap { $0.builder?.templateNeed }, lookUp: lookUp, gateways: context.gateways.settings,
+            in: tables)
         var batches: [LeasedBatch] = []
         for index in turns.indices {
             try UnusableCampaign.attributingErrors(to: turns[index].chunk.campaign) {

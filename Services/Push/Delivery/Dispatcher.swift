@@ -8,6 +8,7 @@ import Storage
 struct Dispatcher: Sendable {
     /// How soon it notices work that another process has stored or dropped.
     private static let pollInterval = Duration.seconds(1)
+    private static let maxUserLookUps = 3
 
     let queue: SendQueue
     let context: PushContext
@@ -48,9 +49,7 @@ struct Dispatcher: Sendable {
         do {
             try await context.batchSenders.start(on: queue) {
                 let leaseStart = ContinuousClock.now
-                let leased = try await context.storage.writeCampaigns(isHighPriority: queue.isExpress) { tables in
-                    try ChunkLeaser.lease(upTo: room, for: queue, context: context, tables: tables)
-                }
+                let leased = try await lease(upTo: room)
                 next = leased.next
                 context.policyActions.withLock { $0.add(leased.policyActions) }
                 context.credentials.catchUp(with: leased.credentialsVersion)
@@ -69,6 +68,25 @@ struct Dispatcher: Sendable {
         case .immediately: return .zero
         case .after(let delay): return min(delay, Self.pollInterval)
         case .whenThereIsRoom, .nothingWaiting: return Self.pollInterval
+        }
+    }
+
+    /// The users that templates name are in another database. So a lease that needs them is undone, and runs again once
+    /// they have been read. By then other chunks may be first in line.
+    private func lease(upTo room: Int) async throws -> ChunkLeaser.Outcome {
+        let appData = context.server.classStorages?.appData
+        var lookUp = appData.map { _ in TemplateRenderer.UserLookUp() }
+        var lookUpCount = 0
+        while true {
+            do {
+                return try await context.storage.writeCampaigns(isHighPriority: queue.isExpress) { [lookUp] tables in
+                    try ChunkLeaser.lease(upTo: room, for: queue, lookUp: lookUp, context: context, tables: tables)
+                }
+            } catch let need as DeviceUsers.Need {
+                lookUpCount += 1
+                lookUp = TemplateRenderer.UserLookUp(
+                    users: try await DeviceUsers(need, from: appData), mayAskAgain: lookUpCount < Self.maxUserLookUps)
+            }
         }
     }
 }

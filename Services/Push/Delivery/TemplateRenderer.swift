@@ -13,9 +13,18 @@ final class TemplateRenderer {
         let keys: [Int64]
     }
 
+    /// The users that have been read for this lease. Unless it may ask again, devices with others are left to the next.
+    struct UserLookUp: Sendable {
+        var users = DeviceUsers()
+        var mayAskAgain = true
+    }
+
     private let store: PersonalHashStore
     private let gateways: GatewaySettings
     private let installations: [Int64: ParseObject]
+    private let users: DeviceUsers
+    /// Empty if no template names one, or there is no app data.
+    private let userFields: Set<String>
     private let events: [Int64: [Int64: JSONObject]]
     /// By chunk.
     private var earlierHashes: [Int64: [PersonalHash]] = [:]
@@ -24,13 +33,21 @@ final class TemplateRenderer {
     private var repeatedRecords: [Int64: Set<Int>] = [:]
 
     /// Returns nil if nothing is needed.
-    init?(_ needs: [Need], gateways: @autoclosure () -> GatewaySettings, in tables: PushTables) throws {
+    ///
+    /// - Parameter lookUp: Nil without app data.
+    init?(_ needs: [Need], lookUp: UserLookUp?, gateways: @autoclosure () -> GatewaySettings, in tables: PushTables)
+        throws
+    {
         guard !needs.isEmpty else { return nil }
         store = tables.personalHashes
         self.gateways = gateways()
         let keys = needs.flatMap(\.keys).sorted()
-        let fields = Set(needs.flatMap { $0.paths.compactMap(\.field) })
+        let fields = Set(needs.flatMap { $0.paths.flatMap(\.installationFields) })
         installations = try tables.installations.partialRows(keys: keys, fields: Array(fields))
+        let userNeed = lookUp == nil ? nil : DeviceUsers.Need(for: needs.flatMap(\.paths), of: installations.values)
+        users = lookUp?.users ?? DeviceUsers()
+        userFields = userNeed?.fields ?? []
+        if let userNeed, lookUp?.mayAskAgain == true, !users.covers(userNeed) { throw userNeed }
         events = try tables.chunkEvents.find(
             chunks: needs.filter { $0.paths.contains { $0.eventDimension != nil } }.map(\.chunk))
         try store.forEach(chunks: needs.filter(\.wasLeased).map(\.chunk)) { earlierHashes[$0] = $1 }
@@ -48,7 +65,10 @@ final class TemplateRenderer {
         badge: Int?
     ) throws(TranslationTemplate.Failure) -> Message.Translation? {
         guard let installation = installations[record.installation] else { return nil }
-        let values = TemplateValues(installation: installation, event: events[chunk]?[record.installation] ?? [:])
+        guard userFields.isEmpty || users.knowsUser(of: installation, fields: userFields) else { return nil }
+        let values = TemplateValues(
+            installation: installation, user: users.user(of: installation),
+            event: events[chunk]?[record.installation] ?? [:])
         let rendered = try template.render(with: values.withBadge(after: badge.map { .set($0) }), in: format)
         if template.hasPersonalAlert, let md5 = PushHash.md5(of: rendered, in: format) {
             newHashes[chunk, default: []].append(PersonalHash(recordIndex: index, md5: md5))

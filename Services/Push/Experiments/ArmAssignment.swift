@@ -1,7 +1,7 @@
 import Storage
 
 extension AudienceSplit {
-    /// Puts each of the audience's next devices into an arm, or holds it for the launch.
+    /// Puts each of the audience's next devices into an arm, or holds it for the launch. The holdout is left as it is.
     ///
     /// Choosing at random for each device would leave small arms unequal. So it takes a random sample of the right
     /// size, and gives each device to the arm that has fewer. That keeps the arms within one device of each other, both
@@ -9,8 +9,9 @@ extension AudienceSplit {
     mutating func assign(
         _ members: inout [AudienceMember], percent: Double, using random: inout some RandomNumberGenerator
     ) {
-        let quota = Self.testedCount(audienceSize: tested + held + members.count, percent: percent)
-        for index in members.indices.shuffled(using: &random) {
+        let candidates = members.indices.filter { members[$0].record.state != .holdout }
+        let quota = Self.testedCount(audienceSize: tested + held + candidates.count, percent: percent)
+        for index in candidates.shuffled(using: &random) {
             if tested < quota {
                 members[index].record.arm = nextArm(on: members[index].gateway, using: &random)
                 tested += 1

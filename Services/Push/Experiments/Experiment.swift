@@ -3,9 +3,12 @@ import Storage
 
 /// The `experiment` of a push, parsed and checked.
 ///
-/// An experiment sends two variants to two equal groups of devices, its arms, and compares how often they are opened.
-/// The rest of the audience is the launch group, which is held back until the sender chooses an arm for it.
+/// An experiment sends two variants to two equal groups of devices, its arms, and compares how often they are opened,
+/// or reach the push's goal. The rest of the audience is the launch group, which is held back until the sender
+/// chooses an arm for it.
 struct Experiment: Sendable {
+    static let maxSecondsUntilComparable = 86_400
+
     let a: Variant
     let b: Variant
     /// The share of the audience that the arms take together. Only a preview may leave it open.
@@ -42,11 +45,10 @@ struct Experiment: Sendable {
     /// longer counts for much after twenty times its head start, or after a day, by when opens have died down.
     var secondsUntilComparable: Int? {
         guard differsInTime else { return nil }
-        let day = 86_400
         // Between a local time and an instant, the head start differs from zone to zone.
-        guard a.schedule.isLocal == b.schedule.isLocal else { return day }
+        guard a.schedule.isLocal == b.schedule.isLocal else { return Self.maxSecondsUntilComparable }
         let headStart = abs((a.schedule.firstStart - b.schedule.firstStart).components.seconds)
-        return min(day, 20 * Int(headStart))
+        return min(Self.maxSecondsUntilComparable, 20 * Int(headStart))
     }
 
     /// An arm's `data` is laid over the push's key by key, and null removes a key.

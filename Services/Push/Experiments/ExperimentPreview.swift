@@ -4,8 +4,10 @@ import Storage
 /// What a preview adds for an experiment.
 struct ExperimentPreview {
     let experiment: Experiment
+    /// Without the holdout.
     let audienceSize: Int
     let sampleSize: SampleSize
+    let hasGoal: Bool
 
     private var recommendedPercent: Int {
         experiment.differsInTime ? 100 : sampleSize.percent(ofAudience: audienceSize)
@@ -21,8 +23,9 @@ struct ExperimentPreview {
 
     var warnings: [String] {
         let needed = sampleSize.devicesInEachArm
+        let rate = hasGoal ? "conversion rate" : "open rate"
         let tooSmall =
-            "Each arm gets about \(tested / 2) devices, but needs about \(needed) to detect a 20 % higher open rate."
+            "Each arm gets about \(tested / 2) devices, but needs about \(needed) to detect a 20 % higher \(rate)."
         return (tested / 2 < needed ? [tooSmall] : [])
             + sharedTranslations.map { "Both arms send the same in the translation \($0.name.quoted)." }
     }

@@ -29,8 +29,11 @@ struct LaunchRoutes {
             throw ParseError.invalidPush("The arms took the whole audience, so there is no launch group.")
         }
 
-        let push = try await ValidatedPush(
-            launching: experiment[arm], of: id, ifPast: request.body["if_past"]?.nonNull, context: context)
+        let push = try await GoalTracker(context: context).validatedAndTracked {
+            try await ValidatedPush(
+                launching: experiment[arm], of: id, ifPast: request.body["if_past"]?.nonNull,
+                keepsHoldout: campaign.automation == nil, context: context)
+        }
         let launchId = try await context.storage.writeCampaigns { tables in
             if let key = push.request.supersedeKey { try tables.campaigns.lock(supersedeKey: key) }
             // The campaign is read again, since another launch, or a cancel, may have come in between.
@@ -62,11 +65,17 @@ extension Campaign {
 extension ValidatedPush {
     /// Makes the push that sends `variant` to the launch group of the experiment `pushId`.
     ///
-    /// - Parameter ifPast: If given, it replaces the experiment's `if_past`.
-    fileprivate init(launching variant: Variant, of pushId: String, ifPast: JSON?, context: PushContext) async throws {
+    /// - Parameters:
+    ///   - ifPast: If given, it replaces the experiment's `if_past`.
+    ///   - keepsHoldout: An automation's holdout still has the dead tokens that earlier runs have removed from the launch
+    ///     group, so the two cannot be compared.
+    fileprivate init(
+        launching variant: Variant, of pushId: String, ifPast: JSON?, keepsHoldout: Bool, context: PushContext
+    ) async throws {
         let droppedKeys = ["channels", "where", "audience_id", "follow_up", "idempotency_key"]
         var body = variant.body.filter { !droppedKeys.contains($0.key) }
         body[PushRequest.launchKey] = .string(pushId)
+        if !keepsHoldout { body["holdout_percent"] = nil }
         body["if_past"] = ifPast ?? body["if_past"]
         let now = context.clock.now
         let schedule = try Schedule(body, createdAt: now)

@@ -28,7 +28,8 @@ package struct PushPersonalData: PersonalDataHolder {
         fields["pushOpens"] = .array(opens.map { ["pushId": .string($0.pushId), "at": .string($0.at.iso)] })
         let automations = try await storage.read { try AutomationExplanation.all(forInstallation: row.key, in: $0) }
         if !automations.isEmpty { fields["automations"] = .array(automations) }
-        return ExportedData(fields: fields)
+        let goals = try await storage.read { try GoalExport.fields(forInstallation: row.key, in: $0) }
+        return ExportedData(fields: fields.merging(goals))
     }
 
     /// The rows go last, so that after an interruption the same `where` finds what is left.

@@ -9,9 +9,12 @@ struct InstallationRoutes {
     let storage: PushStorage
     let behaviours: Behaviours
     let limits: Limits
+    let hasAppData: Bool
 
     var routes: [Route] {
         let reader = ClassReader(parseClass: .installation, storage: storage, behaviours: behaviours, limits: limits)
+        let aggregates = AggregateReader(
+            parseClass: .installation, storage: storage, behaviours: behaviours, limits: limits)
         let writer = ClassWriter(parseClass: .installation, storage: storage, triggerClass: .installation)
         let save: MutationBuilder = { writer.save(try InstallationSaveRules($0), for: $0) }
         let resource = ["installations", "classes/_Installation"].flatMap { root in
@@ -25,8 +28,8 @@ struct InstallationRoutes {
             ]
         }
         return resource + [
-            Route("GET", "aggregate/_Installation", .master, respond: reader.distinct)
-                .taking(parameters: ["distinct", .constraints, "pipeline", "hint", "explain", "includeReadPreference"]),
+            Route("GET", "aggregate/_Installation", .master, respond: aggregates.aggregate)
+                .taking(parameters: AggregateReader.parameters(hasAppData: hasAppData)),
             Route("DELETE", "purge/_Installation", .master, respond: purge),
             // Parse Dashboard counts the users when it loads an app.
             Route("GET", "classes/_User", .masterOfClass) { _ in Response(["results": [], "count": 0]) }

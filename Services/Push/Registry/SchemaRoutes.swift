@@ -1,16 +1,13 @@
 import HTTP
+import Objects
 import ParseAPI
 import ParseCore
 import Runtime
+import ServiceCatalog
 import Storage
 
 /// `/schemas`, and the refusals for classes that Belfry does not store. Only the schema of installations can change.
 struct SchemaRoutes {
-    private static let schemaKeys: [AcceptedKey] = [
-        "className", AcceptedKey("fields", holding: .map(["type", "targetClass", "required", "defaultValue", "__op"])),
-        "indexes", "classLevelPermissions",
-    ]
-
     let storage: PushStorage
     let limits: Limits
 
@@ -19,20 +16,19 @@ struct SchemaRoutes {
             Route("GET", "schemas", .master) { _ in
                 Response(["results": [.object(try await schema(of: .installation).json)]])
             },
-            Route("GET", "schemas/:class", .master) {
-                Response(.object(try await schema(of: try storedClass(named: $0.pathParameter)).json))
-            },
-            Route("PUT", "schemas/:class", .master, respond: change).taking(body: Self.schemaKeys),
-            // Parse-Swift sends the whole schema that it drops.
-            Route("DELETE", "schemas/:class", .master, respond: drop).taking(body: Self.schemaKeys),
             Route("POST", "schemas/:class", .master) { try refuseNewClass($0.pathParameter) }.takingAnything,
             Route("POST", "schemas", .master) { try refuseNewClass($0.body["className"]?.string ?? "") }.takingAnything,
-        ]
+        ] + routes(ofClass: ":class")
             + ["GET", "POST", "PUT", "DELETE"].flatMap { method in
                 ["classes/:class", "classes/:class/:id"].map {
                     Route(method, $0, .anyone, respond: refuseClassRoute).takingAnything
                 }
             }
+    }
+
+    /// The data service has routes for any class, which these take precedence over by naming theirs.
+    var routesBesideAppData: [Route] {
+        ParseClass.builtIn.flatMap { routes(ofClass: $0.name).scoped(to: $0 == .installation ? .installations : .push) }
     }
 
     /// Finishes a change that a crash or a stop cut short.
@@ -45,13 +41,24 @@ struct SchemaRoutes {
         }
     }
 
+    private func routes(ofClass segment: String) -> [Route] {
+        [
+            Route("GET", "schemas/\(segment)", .master) {
+                Response(.object(try await schema(of: try storedClass(named: $0.path.last ?? "")).json))
+            },
+            Route("PUT", "schemas/\(segment)", .master, respond: change).taking(body: .ofSchema),
+            // Parse-Swift sends the whole schema that it drops.
+            Route("DELETE", "schemas/\(segment)", .master, respond: drop).taking(body: .ofSchema),
+        ]
+    }
+
     private func schema(of parseClass: ParseClass) async throws -> Schema {
         try await storage.read { try $0.schemas.schema(of: parseClass) }
     }
 
     private func change(_ request: ParseRequest) async throws -> Response {
-        try requireChangeable(request.pathParameter)
-        for (name, definition) in try request.body.members(of: "fields") { try Self.check(definition, of: name) }
+        try requireChangeable(request.path.last ?? "")
+        try request.checkColumnDefinitions()
         let schema = try await storage.write { tables in
             var schema = try tables.schemas.schema(of: .installation)
             try schema.change(by: request.body, limits: limits)
@@ -62,23 +69,9 @@ struct SchemaRoutes {
         return Response(.object(schema.json))
     }
 
-    /// Refuses a key that the rest of a column's definition leaves without effect.
-    private static func check(_ definition: JSON, of name: String) throws(ParseError) {
-        guard definition["__op"]?.nonNull ?? "Delete" == "Delete" else {
-            throw ParseError(.invalidJSON, "The __op of \(name.quoted) can only be Delete.")
-        }
-        guard (definition["required"]?.nonNull ?? false).bool != nil else {
-            throw ParseError(.invalidJSON, "For \(name.quoted), required must be true or false.")
-        }
-        // The type Relation has a refusal of its own.
-        guard definition["targetClass"]?.nonNull == nil || ["Pointer", "Relation"].contains(definition["type"]) else {
-            throw ParseError(.invalidJSON, "\(name.quoted) is no Pointer, so it takes no targetClass.")
-        }
-    }
-
     /// The class cannot cease to exist, so dropping it puts it back as it was at first.
     private func drop(_ request: ParseRequest) async throws -> Response {
-        try requireChangeable(request.pathParameter)
+        try requireChangeable(request.path.last ?? "")
         return try await storage.write { tables in
             guard try tables.installations.highestKey() == 0 else {
                 throw ParseError(.invalidSchemaChange, "The class _Installation has rows, so it cannot be dropped.")

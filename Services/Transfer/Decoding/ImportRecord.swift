@@ -8,13 +8,20 @@ enum ImportRecord: Sendable {
     /// `_SCHEMA` has a row for every class of the app.
     case schemaOfAnotherClass
     case config(ConfigImport)
+    case appData(AppRecord)
 
     enum Kind {
         case installation, audience, schema, config
 
         /// Nil for a row of another class, and for one with no id.
-        init?(_ object: JSONObject) {
+        init?(_ object: JSONObject, in collection: AppCollection? = nil) {
             let className = object["className"]?.string
+            if let collection, className == nil {
+                // The oldest schemas do not list objectId, so only their file's name gives them away.
+                guard Self.isMongoSchema(object) || collection.name == AppCollection.schemas.name else { return nil }
+                self = .schema
+                return
+            }
             if className == nil ? Self.isMongoSchema(object) : Self.isRESTSchema(object) {
                 self = .schema
             } else if let className {
@@ -38,10 +45,11 @@ enum ImportRecord: Sendable {
             ConfigImport.className: .config,
         ]
 
-        /// An installation may have a field called `fields` too, but it also has an id of some kind.
+        private static let schemaKeys: Set = ["className", "fields", "classLevelPermissions", "indexes"]
+
+        /// A row may have a field called `fields` too, but it also has an id or other fields.
         private static func isRESTSchema(_ object: JSONObject) -> Bool {
-            object["fields"]?.object != nil
-                && ["objectId", "_id", "installationId", "deviceToken"].allSatisfy { object[$0] == nil }
+            object["fields"]?.object != nil && object.keys.allSatisfy(schemaKeys.contains)
         }
 
         private static func isMongoSchema(_ object: JSONObject) -> Bool {

@@ -7,21 +7,34 @@ struct ImportRecordDecoder {
     private let rules: ImportOptions
     /// The columns of installations, from the stored schema and from those in the files.
     private(set) var types: [String: FieldType] = [:]
+    private var appData: AppRecordDecoder
 
-    init(rules: ImportOptions) { self.rules = rules }
+    init(rules: ImportOptions) {
+        self.rules = rules
+        appData = AppRecordDecoder(rules: rules)
+    }
 
     private var limits: Limits { rules.limits }
 
-    mutating func learn(stored schema: Schema) { types.merge(schema.columns.mapValues(\.type)) { $1 } }
+    mutating func learn(stored schema: Schema) {
+        guard !schema.parseClass.isAppData else { return appData.learn(stored: schema) }
+        types.merge(schema.columns.mapValues(\.type)) { $1 }
+    }
 
-    mutating func record(from row: JSONObject, isFromSheet: Bool = false, warn: (String) -> Void) throws(ParseError)
-        -> ImportRecord
+    /// - Parameter collection: Nil for installations.
+    func types(of collection: AppCollection?) -> [String: FieldType] { collection.map(appData.types(of:)) ?? types }
+
+    mutating func record(from row: JSONObject, origin: RowOrigin = RowOrigin(), warn: (String) -> Void)
+        throws(ParseError) -> ImportRecord
     {
+        if rules.takesAppData, let record = try appData.record(from: row, origin: origin, warn: warn) {
+            return .appData(record)
+        }
         let isMongo = row["_id"] != nil
-        switch ImportRecord.Kind(row) {
+        switch ImportRecord.Kind(row, in: origin.collection) {
         case .installation:
             var imported = try installation(isMongo ? try MongoRow.restForm(of: row, types: types) : row, warn: warn)
-            imported.extent = extent(of: imported, writtenAs: row, isFromSheet: isFromSheet)
+            imported.extent = extent(of: imported, writtenAs: row, isFromSheet: origin.isSheet)
             return .installation(imported)
         case _? where rules.takesOnlyInstallations:
             throw .badRow("The row is not an installation. Audiences, schemas and config need `belfry import`.")
@@ -42,7 +55,9 @@ struct ImportRecordDecoder {
                 row["className"]?.string.map { "its class is \($0.excerpt)" }
                 ?? "it has no objectId, installationId or deviceToken"
             let others = rules.takesOnlyInstallations ? "" : ", an audience, a schema or a config"
-            throw .badRow("The row is not an installation\(others): \(cause).")
+            let isAppData = row["className"]?.string.flatMap(AppCollection.init(name:)) != nil
+            let hint = isAppData && !rules.takesOnlyInstallations ? " That class needs the setting appData." : ""
+            throw .badRow("The row is not an installation\(others): \(cause).\(hint)")
         }
     }
 
@@ -109,7 +124,7 @@ struct ImportRecordDecoder {
         let updatedAt = try Self.time("updatedAt", takenFrom: &row, warn: warn)
         let hasObjectId = row["objectId"]?.string?.isEmpty == false
         let objectId = try Self.objectId(takenFrom: &row)
-        let update = try checkedUpdate(of: row, objectId: objectId)
+        let update = try Update(importing: row, objectId: objectId, in: .installation, limits: limits)
         let fields = try update.edits.map { edit throws(ParseError) in
             guard case .set(let value) = edit.operation, edit.path.nested.isEmpty else {
                 throw .badRow("\(edit.path.description.excerpt) must be a plain field, without dots or an operator.")
@@ -122,16 +137,6 @@ struct ImportRecordDecoder {
         return ImportedRow(
             object: object, update: update, hasObjectId: hasObjectId, hasCreatedAt: createdAt != nil,
             hasUpdatedAt: updatedAt != nil)
-    }
-
-    /// Unlike a request's, its error names the field, since a row can have hundreds.
-    private func checkedUpdate(of row: JSONObject, objectId: String) throws(ParseError) -> Update {
-        do {
-            return try Update(row, objectId: objectId, limits: limits)
-        } catch {
-            let faulty = row.first { (try? Update(JSONObject([$0]), objectId: objectId, limits: limits)) == nil }
-            throw faulty.map { error.naming(field: $0.key) } ?? error
-        }
     }
 
     /// A row that has none gets one from its device's ids, so that it is the same in every run.
@@ -148,11 +153,25 @@ struct ImportRecordDecoder {
         return String(hash.filter { $0 != "-" && $0 != "_" }.prefix(10))
     }
 
-    private static func time(_ field: String, takenFrom row: inout JSONObject, warn: (String) -> Void)
+    static func time(_ field: String, takenFrom row: inout JSONObject, warn: (String) -> Void)
         throws(ParseError) -> Timestamp?
     {
         guard let value = row.removeValue(forKey: field)?.nonNull else { return nil }
         return try Timestamp(spelled: value.string ?? value.dateText ?? value.text, field: field, warn: warn)
+    }
+}
+
+extension Update {
+    /// Unlike a request's, its error names the field, since a row can have hundreds.
+    init(importing row: JSONObject, objectId: String, in parseClass: ParseClass, limits: Limits) throws(ParseError) {
+        do {
+            self = try Update(row, objectId: objectId, in: parseClass, limits: limits)
+        } catch {
+            let faulty = row.first {
+                (try? Update(JSONObject([$0]), objectId: objectId, in: parseClass, limits: limits)) == nil
+            }
+            throw faulty.map { error.naming(field: $0.key) } ?? error
+        }
     }
 }
 

@@ -4,7 +4,6 @@ import Runtime
 
 /// Files that get their names only when all are whole, so that an export that failed cannot pass for one.
 struct ExportFiles {
-    let outputs: [OutputFile]
     private let paths: [String]
 
     init(_ paths: [String]) throws {
@@ -12,14 +11,34 @@ struct ExportFiles {
             throw Command.Failure("\(taken) already exists, and is left as it is. Name another place with --output.")
         }
         self.paths = paths
-        outputs = try paths.map { path in
-            try Files.remove(path + ".partial")
-            return try OutputFile(creating: path + ".partial")
+    }
+
+    /// Writes a single file.
+    ///
+    /// - Parameter path: Nil for standard output.
+    static func writeOne<Value>(_ path: String?, _ body: (OutputFile) async throws -> Value) async throws -> Value {
+        guard let path else {
+            let output = OutputFile()
+            let value = try await body(output)
+            try output.finish()
+            return value
         }
+        let files = try ExportFiles([path])
+        let value = try await files.write(path, body)
+        try files.finish()
+        return value
+    }
+
+    /// Writes one of the files. Only that one is open meanwhile, since an app can have a thousand classes.
+    func write<Value>(_ path: String, _ body: (OutputFile) async throws -> Value) async throws -> Value {
+        try Files.remove(path + ".partial")
+        let output = try OutputFile(creating: path + ".partial")
+        let value = try await body(output)
+        try output.finish()
+        return value
     }
 
     func finish() throws {
-        for output in outputs { try output.finish() }
-        for (output, path) in zip(outputs, paths) { try Files.rename(output.path, to: path) }
+        for path in paths { try Files.rename(path + ".partial", to: path) }
     }
 }

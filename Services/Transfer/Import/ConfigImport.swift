@@ -67,6 +67,7 @@ struct ConfigImport: Sendable {
         try store.append(
             number: newest + 1, body: .object(new.fullForm), changed: outcome.changed, author: Self.author,
             message: message)
+        try store.updateExperiments(from: old, to: new, version: newest + 1)
         return .success(outcome)
     }
 

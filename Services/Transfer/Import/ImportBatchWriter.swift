@@ -18,6 +18,8 @@ struct ImportBatchWriter {
         var configs: [ConfigImport] = []
         /// Nil if the batch has no schema.
         var schemaChanges: Int?
+        /// The part of `effects.counts` that is app data.
+        var countsByCollection: [String: ImportCounts] = [:]
     }
 
     private let tables: PushTables
@@ -63,7 +65,7 @@ struct ImportBatchWriter {
             installations = nil
         case .config(let config):
             outcome.configs.append(config)
-        case .schemaOfAnotherClass:
+        case .schemaOfAnotherClass, .appData:
             break
         }
     }

@@ -12,4 +12,11 @@ struct ImportOptions: Sendable {
     var takesOnlyInstallations = false
     /// The user vouches that rows with an object id and both timestamps lack nothing.
     var takesRowsAsWhole = false
+    var takesAppData = false
+    /// The class that the user has named. A row that names another is rejected.
+    var className: String?
+    /// Whether schemas are refused.
+    var takesOnlyRows = false
+    /// How many passwords are hashed at once.
+    var hashingThreads = 1
 }

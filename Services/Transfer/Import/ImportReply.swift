@@ -34,12 +34,27 @@ struct ImportReply {
         return counts.merging(["fields": .array(fields), "examples": .array(examples)])
     }
 
-    static func columns(of sheet: Sheet, rows: SheetRows, schema: Schema) -> JSON {
+    /// What a preview says of a sheet's columns; nothing for JSON.
+    static func columns(of sheet: Sheet?, in file: ImportFile, schema: Schema) throws -> JSONObject {
+        guard let sheet, let rows = try file.sheetRowsAgain() else { return [:] }
+        var reply: JSONObject = ["columns": columns(of: sheet, rows: rows, schema: schema)]
+        reply["problem"] = sheet.problem.map(JSON.string)
+        return reply
+    }
+
+    private static func mayHoldSecrets(_ column: SheetColumn, of parseClass: ParseClass) -> Bool {
+        guard parseClass.hasSecrets else { return false }
+        let secrets = ["password", ImportedSecrets.hashField, "sessionToken", "authData"]
+        return column.field.map(secrets.contains) ?? true
+    }
+
+    private static func columns(of sheet: Sheet, rows: SheetRows, schema: Schema) -> JSON {
         var rest = rows
         let firstRows = (0..<rowsForExamples).compactMap { _ in (try? rest.next())?.cells }
         let columns = sheet.columns.enumerated().filter { !$0.element.heading.isEmpty }.map { index, column -> JSON in
             var seen: Set = [""]
-            let texts = firstRows.compactMap { $0.dropFirst(index).first?.text }.filter { seen.insert($0).inserted }
+            let shownRows = mayHoldSecrets(column, of: schema.parseClass) ? [] : firstRows
+            let texts = shownRows.compactMap { $0.dropFirst(index).first?.text }.filter { seen.insert($0).inserted }
             var json: JSONObject = [
                 "heading": .string(column.heading), "field": column.field.map(JSON.string) ?? .null,
                 "isNew": .bool(column.field.map { schema.columns[$0] == nil && $0 != "className" } ?? false),

@@ -6,7 +6,6 @@ import Storage
 
 /// An import under way. While one batch is being stored, the next is read.
 struct ImportRun {
-    private static let attempts = 4
     /// The limit on rows that wait in memory for the end of a bulk load.
     private static let maxWaitingBytes = 4 << 20
 
@@ -41,11 +40,17 @@ struct ImportRun {
         for file in files { try await importRows(of: file) }
         try await finishBulkLoad()
         try await storeConfig()
+        if !rules.takesOnlyRows { summary.waiting = try await appData?.finish() ?? [] }
         reporter.finish(1, summary.counts.headline)
         return summary
     }
 
+    private var appData: AppDataImport? { target.appData.map { AppDataImport(target: $0, rules: rules) } }
+
     private mutating func importRows(of file: ImportFile) async throws {
+        if let parseClass = file.collection?.parseClass, let storage = target.appData?.storage {
+            decoder.learn(stored: try await storage.read { try $0.schemas.schema(of: parseClass) })
+        }
         decoder.learn(stored: try await target.push.read { try $0.schemas.schema(of: .installation) })
         let isFirstWithDevices = seen?.isEmpty == true
         var waiting: [DecodedRow] = []
@@ -64,9 +69,10 @@ struct ImportRun {
             let batch = ready
             let target = target
             let options = options
-            async let outcome = Self.store(batch, in: target, options: options)
+            let appData = appData
+            async let outcomes = Self.store(batch, in: target, appData: appData, options: options)
             following = nextBatch(of: file)
-            try record(try await outcome, of: file)
+            try record(try await outcomes, of: file)
             if !waiting.isEmpty, following.isEmpty || waitingBytes > Self.maxWaitingBytes {
                 try await finishBulkLoad()
                 following = exchange(&waiting, with: []) + following
@@ -115,32 +121,31 @@ struct ImportRun {
         }
     }
 
+    /// Returns an outcome for each database that the batch has rows for.
     private static func store(
-        _ batch: [DecodedRow], in target: ImportTarget, options: ImportBatchWriter.Options, attempt: Int = 1
-    )
-        async throws -> ImportBatchWriter.Outcome
-    {
-        do {
-            let start = ContinuousClock.now
-            let outcome = try await target.push.write { try ImportBatchWriter.run(batch, in: $0, options: options) }
-            // SQLite has no queue for its lock, so a server gets its turn only if the import pauses.
-            if target.isShared {
-                try await Task.sleep(for: min((.now - start) / 4, .milliseconds(20)) + .milliseconds(2))
+        _ batch: [DecodedRow], in target: ImportTarget, appData: AppDataImport?, options: ImportBatchWriter.Options
+    ) async throws -> [ImportBatchWriter.Outcome] {
+        let appRows = batch.filter { $0.appRecord != nil }
+        let others = batch.filter { $0.appRecord == nil }
+        var outcomes: [ImportBatchWriter.Outcome] = []
+        if !others.isEmpty {
+            let outcome = try await takingTurns(isShared: target.isShared) {
+                try await target.push.write { try ImportBatchWriter.run(others, in: $0, options: options) }
             }
             if outcome.schemaChanges != nil { try await target.push.finishSchemaChange() }
-            return outcome
-        } catch let error as StorageError where error.kind == .unavailable && target.isShared && attempt < attempts {
-            return try await store(batch, in: target, options: options, attempt: attempt + 1)
+            outcomes.append(outcome)
         }
+        if let appData, !appRows.isEmpty { outcomes.append(try await appData.store(appRows)) }
+        return outcomes
     }
 
-    private mutating func record(_ outcome: ImportBatchWriter.Outcome, of file: ImportFile) throws {
-        summary.counts.add(outcome.effects.counts)
-        summary.changes.add(outcome.effects.changes)
-        if let changes = outcome.schemaChanges { summary.schemaChanges = (summary.schemaChanges ?? 0) + changes }
-        for later in outcome.configs { config = (config?.merged.merging(later) ?? later, file.path) }
-        warn(file.takeWarnings() + outcome.effects.warnings, in: file)
-        for (row, cause) in outcome.rejects {
+    private mutating func record(_ outcomes: [ImportBatchWriter.Outcome], of file: ImportFile) throws {
+        for outcome in outcomes {
+            summary.add(outcome)
+            for later in outcome.configs { config = (config?.merged.merging(later) ?? later, file.path) }
+        }
+        warn(file.takeWarnings() + outcomes.flatMap(\.effects.warnings), in: file)
+        for (row, cause) in outcomes.flatMap(\.rejects).sorted(by: { $0.text.line < $1.text.line }) {
             fail("\(file.path), line \(row.line): rejected: \(cause)")
             summary.noteReject(line: row.line, cause: cause.message)
             guard let folder = rules.rejectsFolder else { continue }

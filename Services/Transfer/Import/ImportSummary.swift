@@ -1,6 +1,6 @@
 import ParseCore
 
-/// What became of the installations and audiences in the files.
+/// What became of the rows in the files.
 package struct ImportCounts: Equatable, Sendable {
     var read = 0
     /// Rows that gave way to a newer duplicate, whether they came from a file or were stored before.
@@ -15,6 +15,9 @@ package struct ImportCounts: Equatable, Sendable {
 
     var headline: String { "\(read) \(read == 1 ? "row" : "rows") read, \(merged) merged, \(rejected) rejected" }
 
+    /// A stored row that the server made during the import is taken off `new` if it is merged away.
+    var results: String { "\(max(new, 0)) new, \(updated) updated, \(unchanged) unchanged" }
+
     mutating func add(_ other: ImportCounts) {
         for count in [\ImportCounts.read, \.merged, \.rejected, \.new, \.updated, \.unchanged, \.deleted] {
             self[keyPath: count] += other[keyPath: count]
@@ -27,6 +30,10 @@ package struct ImportSummary: CustomStringConvertible {
 
     let isDryRun: Bool
     var counts = ImportCounts()
+    /// The part of `counts` that is app data.
+    var countsByCollection: [String: ImportCounts] = [:]
+    /// A line on each thing that is stored, but cannot be used until another file has been imported.
+    var waiting: [String] = []
     var changes = DeviceChanges()
     var schemaChanges: Int?
     var config: ConfigImport.Outcome?
@@ -40,20 +47,30 @@ package struct ImportSummary: CustomStringConvertible {
         if firstRejects.count < Self.maxRejects { firstRejects.append((line, cause)) }
     }
 
+    mutating func add(_ outcome: ImportBatchWriter.Outcome) {
+        counts.add(outcome.effects.counts)
+        changes.add(outcome.effects.changes)
+        for (name, added) in outcome.countsByCollection { countsByCollection[name, default: ImportCounts()].add(added) }
+        if let changes = outcome.schemaChanges { schemaChanges = (schemaChanges ?? 0) + changes }
+    }
+
+    private var noun: String { countsByCollection.isEmpty ? "device" : "row" }
+
     package var description: String {
-        // A stored row that the server made during the import is taken off `new` if it is merged away.
+        let collections = countsByCollection.sorted { $0.key < $1.key }.map { "  \($0.key): \($0.value.results)." }
         let lines: [String?] = [
-            "\(counts.headline): \(max(counts.new, 0)) new, \(counts.updated) updated, \(counts.unchanged) unchanged.",
+            (["\(counts.headline): \(counts.results)."] + collections).joined(separator: "\n"),
             counts.deleted == 0
                 ? nil : "Left out, as deleted in Belfry since: \(counts.deleted). --restore brings them back.",
-            fieldList("Fields set on existing devices", \.set),
-            fieldList("Fields removed from existing devices", \.removed),
+            fieldList("Fields set on existing \(noun)s", \.set),
+            fieldList("Fields removed from existing \(noun)s", \.removed),
             isDryRun && !changes.firstChanged.isEmpty ? examples : nil,
             schemaChanges.map { $0 == 0 ? "Schema: unchanged." : "Schema: \($0) changed." },
             config.map { config in
                 config.version.map { "Config: \(config.changed.count) changed, as version \($0)." }
                     ?? "Config: unchanged."
             },
+            waiting.isEmpty ? nil : waiting.map(\.withoutControlCharacters).joined(separator: "\n"),
             rejectsFiles.isEmpty ? nil : "Mend and import: \(rejectsFiles.joined(separator: ", "))",
             isDryRun ? "This was a dry run: nothing was written." : nil,
         ]
@@ -78,7 +95,7 @@ package struct ImportSummary: CustomStringConvertible {
                 "\($0) from \(shown(example.before?[$0])) to \(shown(example.after?[$0]))"
             }
             let change = example.after == nil ? "gives way to a newer duplicate" : fields.joined(separator: "; ")
-            return "  line \(example.line), device \(shown(example.before?["objectId"])): \(change)"
+            return "  line \(example.line), \(noun) \(shown(example.before?["objectId"])): \(change)"
                 .withoutControlCharacters
         }
         return (["The first changes:"] + lines).joined(separator: "\n")

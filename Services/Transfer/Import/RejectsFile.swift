@@ -7,7 +7,8 @@ struct RejectsFile {
     /// Takes a name that is free, since an earlier rejects file may be half mended.
     init(for input: ImportFile, in folder: String) throws {
         let name = input.path == "-" ? "input" : Files.name(of: input.path)
-        let stem = name.prefix(upTo: name.lastIndex(of: ".") ?? name.endIndex)
+        // Under its collection's name, the mended file goes to the same place without `--class`.
+        let stem = input.collection?.name ?? String(name.prefix(upTo: name.lastIndex(of: ".") ?? name.endIndex))
         func path(_ number: Int) -> String {
             Files.path(
                 "\(stem).rejects\(number == 1 ? "" : "-\(number)").\(input.header == nil ? "json" : "csv")",

@@ -19,8 +19,12 @@ enum MongoRow {
 
     /// The document in the form of the REST API.
     ///
-    /// - Parameter types: Only they tell a GeoPoint from an array, a Polygon from an object, or a File from text.
-    static func restForm(of document: JSONObject, types: [String: FieldType]) throws(ParseError) -> JSONObject {
+    /// - Parameters:
+    ///   - types: Only they tell a GeoPoint from an array, a Polygon from an object, or a File from text.
+    ///   - takesUnknownAsStored: Whether such a value is left as it is, rather than refused, if it has no type.
+    static func restForm(of document: JSONObject, types: [String: FieldType], takesUnknownAsStored: Bool = false)
+        throws(ParseError) -> JSONObject
+    {
         var members: [JSONObject.Member] = []
         for (key, stored) in document where !aclKeys.contains(key) {
             let name = field(forKey: key)
@@ -31,7 +35,9 @@ enum MongoRow {
                 throw error.naming(field: name)
             }
             if !key.hasPrefix(pointerPrefix) {
-                members.append((name, try typed(value, as: types[name], field: name)))
+                let type = types[name]
+                let isKept = type == nil && takesUnknownAsStored
+                members.append((name, isKept ? value : try typed(value, as: type, field: name)))
             } else if !value.isNull {
                 guard let pointer = value.string.flatMap(JSON.init(mongoPointer:)) else {
                     throw .badRow("\(key.excerpt) must be a pointer such as \"_User$Zt71mQw0Bc\".")

@@ -13,6 +13,11 @@ struct Cell {
 
     var text: String
     var isQuoted = false
+    /// A password or a token can have slipped into any column of its sheet.
+    var mayBeSecret = false
+
+    /// Nil if no message may show the text.
+    var excerpt: String? { mayBeSecret ? nil : text.excerpt }
 
     var isPlaceholder: Bool { text.utf8.count < 12 && Self.placeholders.contains(text.lowercased()) }
 
@@ -51,6 +56,8 @@ struct Cell {
             case .number where isRoundedInteger: (nil, "a whole number that fits in 64 bits")
             case .number: (number ?? withDecimalPoint?.number, "a number such as 12.5")
             case .boolean: (boolean ?? Self.looseBooleans[text.lowercased()], "true or false")
+            case .date where mayBeSecret && LooseTimestamp(structure?.dateText ?? text) == nil:
+                (nil, "a time such as 2031-04-05T06:07:08Z")
             case .date:
                 (JSON(date: try Timestamp(spelled: structure?.dateText ?? text, field: field, warn: warn)), "a time")
             case .pointer(let target):
@@ -58,16 +65,22 @@ struct Cell {
             case .array where field == "channels":
                 (structure ?? names, #"names with commas between them, or a JSON array such as ["a","b"]"#)
             case .array: (structure, #"a JSON array such as ["a","b"]"#)
+            case .relation: (nil, "left out, since a relation's members are no part of a row")
             case .object, .geoPoint, .bytes, .polygon, .file, .acl: (structure, "JSON of type \(type)")
             }
-        guard let value else { throw .badRow("\(field) must be \(expected), not \(text.excerpt).") }
+        guard let value else { throw mismatch(in: field, expected: expected) }
         if field == "channels" { try checkChannels(value.array ?? [], warn: warn) }
         return value
     }
 
+    private func mismatch(in field: String, expected: String) -> ParseError {
+        let found = excerpt.map { ", not \($0)" } ?? ""
+        return .badRow("\(field) must be \(expected)\(found).")
+    }
+
     private func checkChannels(_ channels: [JSON], warn: (String) -> Void) throws(ParseError) {
         guard channels.allSatisfy({ $0.string != nil }) else {
-            throw .badRow("channels must be names, not \(text.excerpt).")
+            throw mismatch(in: "channels", expected: "names")
         }
         guard structure == nil, channels.contains(where: { $0.string?.contains(where: " /'".contains) == true })
         else { return }
@@ -104,7 +117,7 @@ struct Cell {
         return .array(names.filter { seen.insert($0).inserted })
     }
 
-    private var structure: JSON? {
+    var structure: JSON? {
         text.hasPrefix("[") || text.hasPrefix("{")
             ? try? Limits().json(from: Array(text.utf8), subject: "The cell") : nil
     }

@@ -6,7 +6,7 @@ enum FileFormat {
     case sheet(separator: UInt8, headerLine: Int)
 
     private static let linesSearched = 50
-    private static let separators = Array(",;\t|".utf8)
+    static let separators = Array(",;\t|".utf8)
     private static let names = HeadingMatcher(known: Array(Schema(.installation).columns.keys))
 
     /// - Parameter takesAnyHeader: Whether a sheet will do in which no column is known to hold an id, so that the
@@ -42,7 +42,7 @@ enum FileFormat {
         String(decoding: start, as: UTF8.self).containsBytes(of: #""_id""#)
     }
 
-    private static func firstLines(of start: [UInt8]) -> [ArraySlice<UInt8>] {
+    static func firstLines(of start: [UInt8]) -> [ArraySlice<UInt8>] {
         let withoutPairs = start.indices.filter { $0 == 0 || start[$0] != .newline || start[$0 - 1] != .carriageReturn }
         let lines = withoutPairs.map { start[$0] }
             .split(maxSplits: linesSearched, omittingEmptySubsequences: false, whereSeparator: \.isLineEnd)

@@ -35,7 +35,7 @@ enum FileSource {
         var decoder = try TextDecoder(start: piece)
         let text = try decoder.decode(piece)
         if case .json = try FileFormat(start: text, mapping: ColumnMapping(), takesAnyHeader: true),
-            !FileFormat.mayHoldMongoRows(start: text)
+            case .json = FileFormat(ofAnyClass: text), !FileFormat.mayHoldMongoRows(start: text)
         {
             self = .pipe(name: path, start: piece, rest: file)
             return

@@ -9,6 +9,16 @@ struct DecodedRow: Sendable {
     var isFirstOfItsDevice = false
 }
 
+/// Where a row stands.
+struct RowOrigin {
+    /// The file's, if its name or the user has given it one.
+    var collection: AppCollection?
+    var isSheet = false
+    var fileName = ""
+    /// It counts rows and not lines, so it is the same however the file was saved.
+    var number = 0
+}
+
 /// A file that is being imported.
 final class ImportFile {
     private enum Rows {
@@ -18,8 +28,12 @@ final class ImportFile {
 
     /// A batch is one transaction, so these bound how long a server's write may have to wait.
     private static let batchRows = 400
+    /// A row of app data takes less work than a device, which is looked up by three ids.
+    private static let appDataBatchRows = 1000
     private static let batchBytes = 1 << 20
 
+    /// Nil if each row's content tells what it is.
+    let collection: AppCollection?
     let input: any ByteSource
     let mayHoldMongoRows: Bool
     /// What ended the reading early.
@@ -35,20 +49,26 @@ final class ImportFile {
     /// A JSON file's first row, which is read ahead to see whether it holds schemas.
     private var firstRow: RowText?
     private var warnings = ImportWarnings()
+    private let name: String
+    private var rowCount = 0
 
     /// - Parameter takesAnyHeader: As for `FileFormat`.
     init(
-        _ fileSource: FileSource, limits: Limits, mapping: ColumnMapping = ColumnMapping(), takesAnyHeader: Bool = false
-    )
-        throws
-    {
+        _ fileSource: FileSource, of collection: AppCollection? = nil, limits: Limits,
+        mapping: ColumnMapping = ColumnMapping(), takesAnyHeader: Bool = false
+    ) throws {
         let source = try TextSource(fileSource, maxRowBytes: limits.bodyBytes)
         self.fileSource = fileSource
         self.limits = limits
+        name = Files.name(of: fileSource.name)
         self.mapping = mapping
         input = source.file
-        layout = try FileFormat(
-            start: source.piece, mapping: mapping, takesAnyHeader: takesAnyHeader || !mapping.headings.isEmpty)
+        self.collection = collection
+        layout =
+            try collection != nil
+            ? FileFormat(ofAnyClass: source.piece)
+            : FileFormat(
+                start: source.piece, mapping: mapping, takesAnyHeader: takesAnyHeader || !mapping.headings.isEmpty)
         guard case .sheet(let separator, let headerLine) = layout else {
             mayHoldMongoRows = FileFormat.mayHoldMongoRows(start: source.piece)
             var splitter = JSONSplitter(source)
@@ -64,7 +84,13 @@ final class ImportFile {
 
     var path: String { fileSource.name }
 
-    var holdsSchemas: Bool { firstRow.flatMap { try? object(from: $0) }.flatMap(ImportRecord.Kind.init) == .schema }
+    var holdsSchemas: Bool { firstRow.flatMap { try? object(from: $0) }.map(isSchema) == true }
+
+    /// A sheet's headings, or the keys of the first row.
+    var firstKeys: [String] {
+        if case .sheet(let rows) = rows { return rows.headings }
+        return firstRow.flatMap { try? object(from: $0) }?.keys ?? []
+    }
 
     /// What a rejects file has to start with.
     var header: RowText? { if case .sheet(let rows) = rows { rows.header.text } else { nil } }
@@ -77,11 +103,13 @@ final class ImportFile {
         guard input.size != nil else { return [try object(from: firstRow)] }
         var rows = JSONSplitter(try textAgain())
         var schemas: [JSONObject] = []
-        while let text = try? rows.next(), let row = try? object(from: text), ImportRecord.Kind(row) == .schema {
+        while let text = try? rows.next(), let row = try? object(from: text), isSchema(row) {
             schemas.append(row)
         }
         return schemas
     }
+
+    private func isSchema(_ row: JSONObject) -> Bool { ImportRecord.Kind(row, in: collection) == .schema }
 
     /// The file's rows from the start, if it is a sheet.
     func sheetRowsAgain() throws -> SheetRows? {
@@ -95,7 +123,7 @@ final class ImportFile {
     func sheet(types: [String: FieldType]) throws -> Sheet? {
         if let lastSheet, lastSheet.types == types { return lastSheet.sheet }
         guard let rows = try sheetRowsAgain() else { return nil }
-        let sheet = try Sheet(rows, known: types, mapping: mapping, limits: limits)
+        let sheet = try Sheet(rows, of: collection, known: types, mapping: mapping, limits: limits)
         lastSheet = (types, sheet)
         return sheet
     }
@@ -106,8 +134,10 @@ final class ImportFile {
     func nextBatch(using decoder: inout ImportRecordDecoder) -> [DecodedRow] {
         var batch = [DecodedRow]()
         var bytes = 0
+        let isPlainClass = collection?.parseClass.map { !ParseClass.system.contains($0) } == true
+        let maxRows = isPlainClass ? Self.appDataBatchRows : Self.batchRows
         do {
-            while error == nil, batch.count < Self.batchRows, bytes < Self.batchBytes,
+            while error == nil, batch.count < maxRows, bytes < Self.batchBytes,
                 let entry = try next(using: &decoder)
             {
                 batch.append(entry)
@@ -120,11 +150,11 @@ final class ImportFile {
     }
 
     private func next(using decoder: inout ImportRecordDecoder) throws -> DecodedRow? {
-        guard let (text, object) = try nextObject(types: decoder.types) else { return nil }
+        guard let (text, object) = try nextObject(types: decoder.types(of: collection)) else { return nil }
+        rowCount += 1
+        let origin = RowOrigin(collection: collection, isSheet: sheetInUse != nil, fileName: name, number: rowCount)
         let record = Result { () throws(ParseError) in
-            try decoder.record(from: try object.get(), isFromSheet: sheetInUse != nil) {
-                warnings.add($0, line: text.line)
-            }
+            try decoder.record(from: try object.get(), origin: origin) { warnings.add($0, line: text.line) }
         }
         return DecodedRow(text: text, record: record)
     }

@@ -1,3 +1,4 @@
+import ParseAPI
 import ParseCore
 
 /// A CSV file's columns, which make an object of each row.
@@ -10,13 +11,20 @@ struct Sheet {
     private(set) var warnings: [String] = []
     /// Up to the last column that has a heading.
     private let neededCells: Int
+    private let isAppData: Bool
+    private let parseClass: ParseClass?
     private let isFromMongo: Bool
     private let isFromOneSignal: Bool
     /// Spreadsheets write semicolons where the comma is the decimal sign, and a point then groups thousands.
     private var mayHaveThousandsPoints = false
 
-    /// - Parameter known: The types of the schema's columns.
-    init(_ rows: SheetRows, known: [String: FieldType], mapping: ColumnMapping, limits: Limits) throws(FileError) {
+    /// - Parameters:
+    ///   - collection: Nil for installations.
+    ///   - known: The types of the schema's columns.
+    init(
+        _ rows: SheetRows, of collection: AppCollection?, known: [String: FieldType], mapping: ColumnMapping,
+        limits: Limits
+    ) throws(FileError) {
         let line = rows.header.text.line
         if let error = rows.header.error { throw FileError("The header at line \(line) cannot be read. \(error)") }
         guard rows.headings.count(where: { !$0.isEmpty && $0 != "className" }) <= limits.columns else {
@@ -26,10 +34,14 @@ struct Sheet {
         if let stray = mapping.headings.first(where: { !rows.headings.contains($0) }) {
             throw FileError("The header at line \(line) has no column \(stray.excerpt).")
         }
-        columns = SheetColumn.columns(for: rows.headings, known: known, mapping: mapping)
+        columns =
+            collection.map { SheetColumn.columns(for: rows.headings, of: $0, known: known, mapping: mapping) }
+            ?? SheetColumn.columns(for: rows.headings, known: known, mapping: mapping)
+        isAppData = collection != nil
+        parseClass = collection?.parseClass
         neededCells = (rows.headings.lastIndex { !$0.isEmpty } ?? 0) + 1
         isFromMongo = rows.isFromMongo
-        isFromOneSignal = OneSignal.wrote(rows.headings)
+        isFromOneSignal = collection == nil && OneSignal.wrote(rows.headings)
         problem = findProblem(mapping: mapping)
         warnings = columns.filter { mapping.fields[$0.heading] == nil }.compactMap { $0.renaming(known: known) }
         inferTypes(from: rows)
@@ -78,25 +90,49 @@ struct Sheet {
     private func value(of cell: Cell, field: String, type: FieldType, warn: (String) -> Void) throws(ParseError)
         -> JSON?
     {
-        let isFreeText = type == .string && !Self.sdkFields.contains(field)
-        let cell = isFreeText ? cell : Cell(text: cell.text.trimmed)
+        let isFreeText = type == .string && !(isAppData ? ["objectId", "className"] : Self.sdkFields).contains(field)
+        var cell = isFreeText ? cell : Cell(text: cell.text.trimmed)
+        cell.mayBeSecret = parseClass?.hasSecrets == true
         guard !cell.text.isEmpty else { return nil }
         if cell.text == "null", !cell.isQuoted { return JSON.null }
-        if !isFreeText, cell.isPlaceholder {
-            warn("\(cell.text.excerpt) in \(field) is read as an empty cell.")
+        // A row without an ACL is public, so a cell that was meant to be one must not count as empty.
+        if !isFreeText, cell.isPlaceholder, !isAppData || type != .acl {
+            warn("\(cell.excerpt ?? "A word for no value") in \(field) is read as an empty cell.")
             return nil
         }
+        cell.text = withoutFormulaGuards(cell.text, field: field, warn: warn)
         if field == "deviceType", isFromOneSignal { return .string(try OneSignal.deviceType(cell.text)) }
-        if field == "deviceType", let number = Int(cell.text) {
+        if field == "deviceType", !isAppData, let number = Int(cell.text) {
             throw .badRow("deviceType must be a name such as ios or android, not \(number).")
         }
         if type == .number, mayHaveThousandsPoints, cell.mayHaveThousandsPoint {
             throw .badRow(
-                "\(field) is \(cell.text.excerpt), whose point can group thousands or start a fraction. "
+                "\(field) is \(cell.excerpt ?? "a number"), whose point can group thousands or start a fraction. "
                     + "Write a whole number without it, and a fraction with a 0 at its end.")
         }
+        if isAppData, let value = appDataValue(of: cell, type: type) { return value }
         let value = try cell.value(as: type, field: field, warn: warn)
         return isFromMongo ? try MongoRow.typed(value, as: type, field: field) : value
+    }
+
+    /// `mongoexport` and OneSignal write no such apostrophes, and `belfry export` writes no passwords.
+    private func withoutFormulaGuards(_ text: String, field: String, warn: (String) -> Void) -> String {
+        guard !isFromMongo, !isFromOneSignal, parseClass != .user || field != "password" else { return text }
+        let bare = CSV.withoutFormulaGuards(text)
+        if bare != text { warn("In \(field), the apostrophe that keeps text from being a formula is dropped.") }
+        return bare
+    }
+
+    /// The spellings that only a sheet of app data has. Nil for any other cell.
+    private func appDataValue(of cell: Cell, type: FieldType) -> JSON? {
+        switch type {
+        case .file where !cell.text.hasPrefix("{") && !cell.text.contains("/"):
+            return JSON(fileNamed: cell.text)
+        case .relation, .array, .object:
+            return cell.structure
+        default:
+            return nil
+        }
     }
 
     private func findProblem(mapping: ColumnMapping) -> String? {
@@ -107,7 +143,7 @@ struct Sheet {
             guard FieldPath.isFieldName(field) || field == "className" else {
                 return "The column \(heading) needs a field's name: a letter from A to Z, then letters, digits or _."
             }
-            if isFromMongo, MongoRow.aclKeys.contains(column.heading) {
+            if isFromMongo || isAppData, MongoRow.aclKeys.contains(column.heading) {
                 return "The column \(heading) is a part of an ACL, which only mongoexport's JSON gives whole."
             }
             if let other = headingsByField.updateValue(heading, forKey: field) {
@@ -117,7 +153,7 @@ struct Sheet {
                 return "The column \(heading) cannot be of type \(chosen), since the field \(field) is of type \(type)."
             }
         }
-        guard HeadingMatcher.idFields.allSatisfy({ headingsByField[$0] == nil }) else { return nil }
+        guard !isAppData, HeadingMatcher.idFields.allSatisfy({ headingsByField[$0] == nil }) else { return nil }
         return "No column tells which device a row is about. Map one to deviceToken, installationId or objectId."
     }
 

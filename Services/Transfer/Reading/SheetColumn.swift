@@ -50,6 +50,26 @@ struct SheetColumn {
         }
     }
 
+    /// The same for app data, where other systems' names for a device's fields mean nothing.
+    static func columns(
+        for headings: [String], of collection: AppCollection, known: [String: FieldType], mapping: ColumnMapping
+    ) -> [SheetColumn] {
+        let names = HeadingMatcher(known: Array(known.keys))
+        func field(for heading: String) -> String? {
+            if collection.parseClass == .user, let secret = ImportedSecrets.field(forHeading: heading) { return secret }
+            if let match = names.column(named: heading) { return match }
+            let name = heading.after(MongoRow.pointerPrefix) ?? heading
+            // Such a column can hold a token, which clients could read once it had an ordinary name.
+            guard !name.isEmpty, !name.hasPrefix("_") || MongoRow.aclKeys.contains(name) else { return nil }
+            return FieldPath.isFieldName(name) ? name : HeadingMatcher.camelCase(name)
+        }
+        return headings.map { heading in
+            var column = SheetColumn(heading: heading, field: mapping.fields[heading] ?? field(for: heading))
+            column.type = column.field.flatMap { $0 == "className" ? .string : known[$0] ?? mapping.types[heading] }
+            return column
+        }
+    }
+
     /// Tells of a field that its heading does not plainly name.
     func renaming(known: [String: FieldType]) -> String? {
         guard let field else { return heading.isEmpty ? nil : "The column \(heading.excerpt) is left out." }

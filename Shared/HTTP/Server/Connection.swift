@@ -39,6 +39,7 @@ final class Connection {
     private var awaitsContinue = false
     /// Set when the response was ready before a streamed body had all arrived. The rest of that body is thrown away.
     private var discardsInput = false
+    private var lastPieceAtStop: [UInt8] = []
     private var onDisconnect: (@Sendable () -> Void)?
     private var interest = Poller.Interest.reading
     /// The memory reserved for the request that is arriving. The request takes it along when it is dispatched.
@@ -59,8 +60,6 @@ final class Connection {
     }
 
     var isClosed: Bool { if case .closed = phase { true } else { false } }
-
-    var isEndless: Bool { if case .streaming(_, _, let isEndless) = phase { isEndless } else { false } }
 
     /// Whether a server that is stopping should wait for it.
     var isBusy: Bool {
@@ -94,7 +93,14 @@ final class Connection {
         }
     }
 
-    func endStream(isWhole: Bool) {
+    /// A server that is stopping waits for any other stream.
+    func endStreamIfEndless() {
+        guard case .streaming(_, _, isEndless: true) = phase else { return }
+        if !lastPieceAtStop.isEmpty { output += ResponseWriter.bytes(ofPiece: lastPieceAtStop, options: options) }
+        endStream(isWhole: true)
+    }
+
+    private func endStream(isWhole: Bool) {
         guard case .streaming(let relay, _, _) = phase else { return }
         guard isWhole else { return close() }
         relay.cancel()
@@ -127,6 +133,7 @@ final class Connection {
         awaitsContinue = false
         options.keepsAlive = options.keepsAlive && !loop.isDraining && bodyStream == nil
         options.adapt(to: response)
+        lastPieceAtStop = response.lastPieceAtStop
         let bytes = loop.writer.bytes(of: response, options: options)
         output = output.isEmpty ? bytes[...] : output + bytes
         phase = .sending
@@ -192,6 +199,7 @@ final class Connection {
         switch phase {
         case .streaming where bodyStream?.isTunnel == true: bodyStream?.endTunnel(after: &input, at: loop.now)
         case .receiving, .streaming, .lingering: close()
+        case .waiting where bodyStream != nil && input.isEmpty: close()  // The body can no longer be completed.
         case .waiting: if onDisconnect != nil { close() }
         case .sending, .closed: break
         }

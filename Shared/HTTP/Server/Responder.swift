@@ -4,7 +4,8 @@ package protocol Responder: Sendable {
     var commonHeaders: [Header] { get }
 
     /// Asked once the headers of a request with a body are in. If true, the request is dispatched at once, for
-    /// `WebClient.forward` to read its body: of any size, with `limits.requestSeconds` as the client's longest silence.
+    /// `WebClient.forward` or a `RequestBodyReader` to read its body: of any size, with `limits.requestSeconds` as the
+    /// client's longest silence.
     func streamsBody(of head: Request) -> Bool
 
     /// Mostly called on a thread that serves many connections, so whatever takes time belongs in `.later`.

@@ -22,7 +22,7 @@ struct ResponseWriter {
         101: "Switching Protocols", 200: "OK", 201: "Created", 204: "No Content", 206: "Partial Content",
         304: "Not Modified", 400: "Bad Request", 403: "Forbidden", 404: "Not Found",
         409: "Conflict", 413: "Content Too Large", 415: "Unsupported Media Type", 429: "Too Many Requests",
-        500: "Internal Server Error",
+        412: "Precondition Failed", 416: "Range Not Satisfiable", 500: "Internal Server Error",
         503: "Service Unavailable",
     ]
     private static let statusLines = Dictionary(
@@ -59,7 +59,7 @@ struct ResponseWriter {
     private mutating func appendHeaders(ofOwn response: Response, to output: inout [UInt8]) {
         output += currentDateHeader()
         if response.hasCommonHeaders { output += commonHeaders }
-        output.appendHeader("Content-Type", response.contentType)
+        if response.tunnel == nil { output.appendHeader("Content-Type", response.contentType) }
         for (name, value) in response.headers where HeaderList.isSafe(value) { output.appendHeader(name, value) }
         if response.stream == nil, response.status != 304 {
             output.appendHeader("Content-Length", String(response.body.count))

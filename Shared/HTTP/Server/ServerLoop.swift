@@ -33,7 +33,8 @@ final class ServerLoop {
     private var nextSweep = ContinuousClock.now
 
     var poller: Poller { mailbox.poller }
-    var isDraining: Bool { stopDeadline != nil }
+    /// Whether there is a `stopDeadline`. Every request asks this, and an optional instant is slow to read.
+    private(set) var isDraining = false
 
     init(
         listener: Listener, responder: any Responder, mailbox: Mailbox<Message>, limits: Limits, capacity: Int,
@@ -125,8 +126,9 @@ final class ServerLoop {
         case .event: break
         case .stop(let time, let acknowledge):
             stopDeadline = stopDeadline ?? time
+            isDraining = true
             setAccepting(false)
-            forEachConnection { if $0.isEndless { $0.endStream(isWhole: true) } }
+            forEachConnection { $0.endStreamIfEndless() }
             acknowledge()
         }
     }

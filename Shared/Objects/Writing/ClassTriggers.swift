@@ -3,22 +3,27 @@ import ParseCore
 import Storage
 
 /// The webhooks that were set on one class when they were read, and the calls to them.
-struct ClassTriggers: Sendable {
+package struct ClassTriggers: Sendable {
     /// Those of a class that cannot have any.
     static let none = ClassTriggers(on: nil, urls: [:])
 
     /// The keys of a webhook's object that are not fields, and so are never written.
-    private static let metadataKeys = ["className", "objectId", "createdAt", "updatedAt", "__type"]
+    static let metadataKeys = ["className", "objectId", "createdAt", "updatedAt", "__type"]
 
     private let triggerClass: TriggerClass?
     private let urls: [Trigger: String]
 
-    init(on triggerClass: TriggerClass?, urls: [Trigger: String]) {
+    /// Reads which webhooks are set. They are never cached, so a change holds on every replica at once.
+    package init(on triggerClass: TriggerClass, in tables: any ObjectTables) throws {
+        self.init(on: triggerClass, urls: try tables.hooks.triggers(on: triggerClass))
+    }
+
+    private init(on triggerClass: TriggerClass?, urls: [Trigger: String]) {
         self.triggerClass = triggerClass
         self.urls = urls
     }
 
-    func has(_ trigger: Trigger) -> Bool { urls[trigger] != nil }
+    package func has(_ trigger: Trigger) -> Bool { urls[trigger] != nil }
 
     /// For a write that has not called its webhooks. It throws `NeedsRemoteAnswer` if one of these is set.
     func requiringNone(of before: Trigger, _ after: Trigger) throws -> ClassTriggers {
@@ -28,13 +33,26 @@ struct ClassTriggers: Sendable {
 
     /// Calls the trigger's webhook, if it has one, and returns the `success` of its answer. Throws if it refuses.
     @discardableResult
-    func call(_ trigger: Trigger, object: JSON, original: JSON? = nil, for request: ParseRequest) async throws -> JSON?
+    package func call(_ trigger: Trigger, object: JSON, original: JSON? = nil, for request: ParseRequest) async throws
+        -> JSON?
     {
+        guard let triggerClass, has(trigger) else { return nil }
+        let body = JSONObject(
+            trigger, on: triggerClass, object: withFileURLs(object, for: request),
+            original: original.map { withFileURLs($0, for: request) })
+        return try await ask(trigger, body, for: request)
+    }
+
+    /// The same, for a trigger whose call holds other keys than `object` and `original`.
+    package func ask(_ trigger: Trigger, _ body: JSONObject, for request: ParseRequest) async throws -> JSON? {
         guard let triggerClass, let url = urls[trigger] else { return nil }
-        let body = JSONObject(trigger, on: triggerClass, object: object, original: original)
+        let call = body.merging(["triggerName": .string(trigger.rawValue)]).merging(request.callerForWebhook)
         return try await request.server.webhooks.ask(
-            "\(triggerClass.rawValue).\(trigger.rawValue)", at: url, body.merging(request.callerForWebhook),
-            forClient: request.isFromClient)
+            "\(triggerClass.name).\(trigger.rawValue)", at: url, call, forClient: request.isFromClient)
+    }
+
+    private func withFileURLs(_ value: JSON, for request: ParseRequest) -> JSON {
+        request.addingFileURLs(to: value, isAppData: triggerClass?.isAppData == true)
     }
 
     /// The call to an `afterSave` or `afterDelete` webhook, to be made after the commit. Nil if there is no such webhook.
@@ -50,9 +68,8 @@ struct ClassTriggers: Sendable {
     ///
     /// - Parameter original: The row that the request would update; nil for a new one.
     func bodyFromBeforeSave(for request: ParseRequest, original: ParseObject?) async throws -> JSONObject? {
-        let shown =
-            try original.map { try Self.overlaying(request.body, on: $0, limits: request.limits) }
-            ?? .object(request.body)
+        let overlaid = try original.map { try Self.overlaying(request.body, on: $0, limits: request.limits) }
+        let shown = withFileURLs(overlaid ?? .object(request.body), for: request)
         guard let edited = try await call(.beforeSave, object: shown, original: original?.json, for: request)?.object
         else { return nil }
         let body = original == nil ? edited : Self.changes(in: edited, from: shown, requested: request.body)

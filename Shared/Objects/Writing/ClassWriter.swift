@@ -30,9 +30,7 @@ package struct ClassWriter: Sendable {
         if let triggerClass { try tables.hooks.prefetchTriggers(on: triggerClass) }
     }
 
-    /// Reads which webhooks are set on the class. They are never cached, so a change holds on every replica at once.
     func triggers(in tables: any ObjectTables) throws -> ClassTriggers {
-        guard let triggerClass else { return .none }
-        return ClassTriggers(on: triggerClass, urls: try tables.hooks.triggers(on: triggerClass))
+        try triggerClass.map { try ClassTriggers(on: $0, in: tables) } ?? .none
     }
 }

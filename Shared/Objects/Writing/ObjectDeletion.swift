@@ -38,10 +38,11 @@ struct ObjectDeletion: Mutation {
 
     /// The row to delete. Throws if there is none, or the caller may not delete it.
     private func permittedRow(in tables: any ObjectTables) throws -> StoredObject {
+        let schema = try tables.schemas.schema(of: writer.parseClass)
+        try request.requireOpenClass(for: .delete, in: schema)
         let row = try tables.objects(writer.parseClass).requireForUpdate(objectId: request.pathParameter)
-        guard !request.isMaster else { return row }
-        try request.requireAccess(.write, to: row.object)
-        try request.requirePermission(to: .delete, in: try tables.schemas.schema(of: writer.parseClass), on: row.object)
+        try request.requireAccess(.write, to: row.object, in: schema)
+        try request.requirePermission(to: .delete, in: schema, on: row.object)
         return row
     }
 }

@@ -44,15 +44,19 @@ struct ObjectSave<Write: SaveRules>: Mutation {
         try tables.requireDiskSpace(for: request)
         try addNewColumns(in: &context)
 
-        let updated = try applyUpdate(to: original, in: context)
+        var updated = try applyUpdate(to: original, in: context)
+        try write.complete(&updated.object, results: &updated.results, at: target, in: context)
         try write.validate(updated.object)
+        try checkSize(of: updated.object)
         let results = try readableResults(of: updated, original: original, in: context.schema)
         try write.store(updated.object, at: target, in: context)
+        try changeRelations(of: updated.object, in: context)
+        let extras = try write.finish(updated.object, at: target, in: context)
 
         // The webhook has answered for one row, or for a new one, and the target may have changed during the call.
         if triggers.has(.beforeSave), original?.objectId != objectIdShownToHook { throw NeedsRemoteAnswer() }
         return MutationResult(
-            reply(for: updated.object, results: results, target: target),
+            reply(for: updated.object, results: results.merging(extras), target: target),
             afterCommit: triggers.notification(.afterSave, object: updated.object, original: original, for: request))
     }
 
@@ -61,8 +65,15 @@ struct ObjectSave<Write: SaveRules>: Mutation {
         let triggers = try await writer.storage.readObjects(writer.triggers(in:))
         save.triggers = triggers
         save.request = await request.resolvingSession()
+        try await save.getAnswersForRules()
         if triggers.has(.beforeSave) { try await save.callBeforeSave(of: triggers) }
         return save
+    }
+
+    private mutating func getAnswersForRules() async throws {
+        write = try await write.withRemoteAnswers(for: request) { [self] in
+            try await writer.storage.read(for: request, permittedRow(in:))
+        }
     }
 
     /// Shows the write to the webhook, which can refuse it or change it.
@@ -74,6 +85,7 @@ struct ObjectSave<Write: SaveRules>: Mutation {
         guard let body = try await triggers.bodyFromBeforeSave(for: request, original: original) else { return }
         write = try write.replacingBody(with: body, isUpdate: original != nil, for: request)
         hookEdits = body.filter { request.body[$0.key] != $0.value }
+        try await getAnswersForRules()
     }
 
     /// The row that the save would update, or nil if it would create one. Throws if the caller may not do that.
@@ -94,17 +106,23 @@ struct ObjectSave<Write: SaveRules>: Mutation {
         try request.requirePermission(to: row == nil ? .create : .update, in: schema, on: row)
         if addsField { try request.requirePermission(to: .addField, in: schema, on: row) }
         if let duplicate { try request.requirePermission(to: .update, in: schema, on: duplicate) }
-        if let row { try request.requireAccess(.write, to: row) }
-        if let duplicate { try request.requireAccess(.write, to: duplicate) }
+        if let row { try request.requireAccess(.write, to: row, in: schema) }
+        if let duplicate { try request.requireAccess(.write, to: duplicate, in: schema) }
     }
 
-    /// Checks the update's types against the schema, and adds a column for each field that is new.
+    /// Checks the update's types against the schema, and adds a column for each field that is new. The first write to a
+    /// class of app data declares it.
     private func addNewColumns(in context: inout SaveContext) throws {
         var schema = context.schema
         let hasNewColumns = try schema.admit(write.update, limits: request.limits) { field in
             !request.isMaster && hookEdits[field] == nil
         }
-        guard hasNewColumns else { return }
+        guard hasNewColumns || (writer.parseClass.isAppData && !context.schemaVersion.isStored) else { return }
+        if !schema.isDeclared, !request.isMaster,
+            try context.tables.schemas.storedClasses().count >= request.limits.classes
+        {
+            throw ParseError.pastLimit("The number of classes", request.limits.classes, "classes")
+        }
         try context.tables.workBudget?.spend(schema.columns.count * WorkCost.entry)
         try context.replaceSchema(with: schema)
     }
@@ -116,22 +134,64 @@ struct ObjectSave<Write: SaveRules>: Mutation {
         object.updatedAt = now
         var results = try (isNew ? write.update.forNewRow : write.update).apply(to: &object.fields)
         if isNew { results = results.merging(context.schema.fillDefaults(in: &object.fields)) }
-        for (field, value) in hookEdits { results[field] = object.fields[field] ?? value }
+        for (field, value) in hookEdits where context.schema.columns[field]?.type.relationTarget == nil {
+            results[field] = object.fields[field] ?? value
+        }
         try context.schema.checkRequired(in: object, after: write.update, isNew: isNew)
         return UpdatedRow(object: object, results: results)
     }
 
-    /// An operator's result tells what the row held, so it is only for a caller who could have read that.
+    /// Without this, a client could make a row grow for ever, one operator at a time.
+    private func checkSize(of object: ParseObject) throws(ParseError) {
+        guard writer.parseClass.isAppData, request.isFromClient else { return }
+        var memberCount = 0
+        for case .relation(let change) in write.update.edits.map(\.operation) {
+            memberCount += change.added.count + change.removed.count
+        }
+        guard memberCount <= Limits.relationMembers else {
+            throw ParseError(.pastLimit, "A save can change \(Limits.relationMembers) members of relations at most.")
+        }
+        guard JSON.object(object.fields).bytes.count <= request.limits.objectBytes else {
+            throw .pastLimit("The size of the row", request.limits.objectBytes, "objectBytes")
+        }
+    }
+
+    private func changeRelations(of object: ParseObject, in context: SaveContext) throws {
+        for edit in write.update.edits where context.schema.columns[edit.path.root]?.type.relationTarget != nil {
+            let relations = try context.tables.appData.relations
+            let relation = RelationField(edit.path.root, of: writer.parseClass)
+            if case .relation(let change) = edit.operation {
+                try relations.apply(change, to: relation, ownerId: object.objectId)
+            } else {
+                // The schema has refused all else but `Delete`.
+                try relations.empty(relation, ownerId: object.objectId)
+            }
+        }
+    }
+
+    /// An operator's result, a default or a webhook's edit is a part of the row, so it is only for a caller who may get that.
     private func readableResults(of row: UpdatedRow, original: ParseObject?, in schema: Schema) throws -> JSONObject {
-        guard !request.isMaster, !row.results.isEmpty else { return row.results }
-        guard try request.callerPasses({ original?.allows(.read, to: $0) ?? true }) else { return [:] }
-        return schema.permissions.visiblePart(of: row.results, to: request.caller, on: row.object)
+        guard !row.results.isEmpty else { return [:] }
+        let results = row.results.mapValues { request.addingFileURLs(to: $0, isAppData: writer.parseClass.isAppData) }
+        guard let caller = request.restrictedCaller else { return results }
+        // Whoever creates an installation, a user or a session needs what the server has added, whatever the class allows.
+        let isOwnRow =
+            original == nil && (!schema.parseClass.isAppData || [.user, .session].contains(schema.parseClass))
+        let mayRead = try request.callerPasses(in: schema) { access in
+            let shown = original ?? row.object
+            return isOwnRow || (access.aclAllows(.read, on: shown) && access.refusal(of: .get, on: shown) == nil)
+        }
+        guard mayRead else { return [:] }
+        let access = ClassAccess(to: schema, for: caller)
+        // The write itself can make the caller a row's owner, and so open fields that were hidden until then.
+        let visible = access.visiblePart(of: results, on: row.object)
+        return original.map { access.visiblePart(of: visible, on: $0) } ?? visible
     }
 
     private func reply(for object: ParseObject, results: JSONObject, target: Write.Target) -> Response {
         var identity: JSONObject { ["objectId": .string(object.objectId), "createdAt": .string(object.createdAt.iso)] }
         guard target.row != nil else {
-            let location = request.location(of: object.objectId, in: writer.parseClass)
+            let location = write.location(of: object.objectId, in: writer.parseClass, for: request)
             return Response(.object(identity.merging(results)), status: 201, headers: [("Location", location)])
         }
         let fields = target.revealsObjectId ? results.merging(identity) : results

@@ -19,8 +19,8 @@ package struct PlainSaveRules: SaveRules {
     package init(to parseClass: ParseClass, _ request: ParseRequest, body: JSONObject? = nil) throws(ParseError) {
         let body = body ?? request.body
         self.parseClass = parseClass
-        objectId = request.captures.last
-        update = try Update(body, objectId: objectId, limits: request.limits)
+        objectId = request.method == "PUT" ? request.captures.last : nil
+        update = try Update(body, objectId: objectId, in: parseClass, limits: request.limits)
         workCost = request.isFromClient ? WorkCost.save(bytes: JSON.object(body).bytes.count, fields: body.count) : 0
         if parseClass.hasFixedSchema {
             // The columns are known without the database, so a body that does not fit is refused at once.

@@ -27,11 +27,46 @@ package protocol SaveRules: Sendable {
     /// Decides which row the write goes to. It must change nothing.
     func findTarget(in context: SaveContext) throws -> Target
 
+    /// The same write, with what only slow work can give it, such as a password's hash. It is called outside any
+    /// transaction: before `beforeSave`, and again if that webhook has replaced the body.
+    ///
+    /// - Parameter original: Reads the row that would be updated. It throws if the caller may not do that.
+    func withRemoteAnswers(for request: ParseRequest, original: () async throws -> ParseObject?) async throws -> Self
+
+    /// Sets the fields that are the server's to set.
+    ///
+    /// - Parameter results: The fields of the reply, from which those that are hidden from the caller are then removed.
+    func complete(_ object: inout ParseObject, results: inout JSONObject, at target: Target, in context: SaveContext)
+        throws
+
     /// Throws if the row, as the update has left it, may not be stored.
     func validate(_ object: ParseObject) throws
 
     /// Stores the row, with any changes to other rows that follow from it.
     func store(_ object: ParseObject, at target: Target, in context: SaveContext) throws
+
+    /// Runs once the row is stored, and returns further fields for the reply.
+    func finish(_ object: ParseObject, at target: Target, in context: SaveContext) throws -> JSONObject
+
+    /// The `Location` of a new row.
+    func location(of objectId: String, in parseClass: ParseClass, for request: ParseRequest) -> String
+}
+
+/// Most classes need none of these steps.
+extension SaveRules {
+    package func withRemoteAnswers(for request: ParseRequest, original: () async throws -> ParseObject?) async throws
+        -> Self
+    { self }
+
+    package func complete(
+        _ object: inout ParseObject, results: inout JSONObject, at target: Target, in context: SaveContext
+    ) throws {}
+
+    package func finish(_ object: ParseObject, at target: Target, in context: SaveContext) throws -> JSONObject { [:] }
+
+    package func location(of objectId: String, in parseClass: ParseClass, for request: ParseRequest) -> String {
+        request.location(of: objectId, in: parseClass)
+    }
 }
 
 /// Where a write goes.
@@ -56,19 +91,22 @@ package struct SaveContext {
         schemaVersion = try tables.schemas.currentVersion(of: parseClass)
     }
 
-    var schema: Schema { schemaVersion.schema }
-    var objects: ObjectStore { tables.objects(schema.parseClass) }
+    package var schema: Schema { schemaVersion.schema }
+    package var objects: ObjectStore { tables.objects(schema.parseClass).withCachedSchema(schemaVersion) }
 
     /// The row that a request's path names. Throws "not found" if it is missing, or its ACL keeps the caller out.
     package func addressedRow(objectId: String) throws -> StoredObject {
+        try request.requireOpenClass(for: .update, in: schema)
         let row = try objects.requireForUpdate(objectId: objectId)
-        try request.requireAccess(.write, to: row.object)
+        try request.requireAccess(.write, to: row.object, in: schema)
         return row
     }
 
     /// Whether both the class's permissions and the row's ACL let the caller update it.
     package func mayUpdate(_ row: ParseObject) throws -> Bool {
-        try request.callerPasses { row.allows(.write, to: $0) && schema.permissions.allows(.update, to: $0, on: row) }
+        try request.callerPasses(in: schema) {
+            $0.aclAllows(.write, on: row) && $0.refusal(of: .update, on: row) == nil
+        }
     }
 
     mutating func replaceSchema(with schema: Schema) throws {

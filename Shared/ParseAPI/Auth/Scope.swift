@@ -4,6 +4,8 @@ package struct Scope: Hashable, Sendable {
     package static let metrics = Scope("metrics")
     /// Besides its own routes, it lets a `where` ask what devices have done.
     package static let analytics = Scope("analytics")
+    /// Besides its own routes, it lets a `where` on installations search app data.
+    package static let data = Scope("data")
 
     /// The name by which the setting `apiKeys` grants it.
     package let name: String

@@ -4,7 +4,8 @@ extension ParseRequest {
     /// Refuses an API key's subquery on what Parse Server keeps to itself: sessions, passwords and tokens.
     ///
     /// Subqueries go to the upstream with the master key, and the number of matches would tell what they have found.
-    /// For the same reason, `$did` and `$didNot` need the scope that opens the events.
+    /// For the same reason, `$did` and `$didNot` need the scope that opens the events, and a subquery on app data
+    /// the scope that opens that.
     ///
     /// - Parameter constraints: A `where`, or its JSON text.
     package func authorizeSubqueries(of constraints: JSON?) throws(ParseError) {
@@ -13,6 +14,12 @@ extension ParseRequest {
             throw ParseError(
                 .forbidden, "The key \(apiKey.name.quoted) needs the scope analytics for $did and $didNot.", status: 403
             )
+        }
+        guard server.classStorages == nil else {
+            guard constraints.searchesAppData, !apiKey.covers([.data]) else { return }
+            throw ParseError(
+                .forbidden, "The key \(apiKey.name.quoted) needs the scope data for a subquery on app data.",
+                status: 403)
         }
         guard try constraints.searchesPrivateData(limits: limits) else { return }
         throw ParseError(
@@ -23,6 +30,15 @@ extension ParseRequest {
 
 extension JSON {
     private static let searchableSystemClasses = ["_User", "_Role"] + ParseClass.builtIn.map(\.name)
+
+    fileprivate var searchesAppData: Bool {
+        let operators = ["$inQuery", "$notInQuery", "$select", "$dontSelect"]
+        for (key, operand) in object ?? [:] where operators.contains(key) {
+            let query = key.hasSuffix("Query") ? operand : operand["query"]
+            if query?["className"]?.string.flatMap(ParseClass.builtIn(named:)) == nil { return true }
+        }
+        return (array ?? object?.map(\.value) ?? []).contains { $0.searchesAppData }
+    }
 
     /// Text that is not JSON is left for the query's parser to refuse.
     fileprivate func parsedIfText(limits: Limits) throws(ParseError) -> JSON {

@@ -48,7 +48,7 @@ package struct AfterSaveDelivery: OutboxConsumer {
         attempt < maxAttempts ? .seconds(min(1 << min(attempt - 1, 12), 3600)) : nil
     }
 
-    private var hookName: String { "\(triggerClass.rawValue).afterSave" }
+    private var hookName: String { "\(triggerClass.name).afterSave" }
 
     /// - Parameter url: Nil if the hook has been removed. Its calls are then dropped.
     private func attempt(_ call: TriggerCall, at url: String?, acknowledge: Acknowledge<TriggerCall>) async throws {

@@ -6,7 +6,7 @@ extension JSONObject {
     /// Creates the body of a trigger's call, without the fields that describe the caller.
     package init(_ trigger: Trigger, on triggerClass: TriggerClass, object: JSON, original: JSON? = nil) {
         func labelled(_ row: JSON) -> JSON {
-            .object((row.object ?? [:]).merging(["className": .string(triggerClass.rawValue)]))
+            .object((row.object ?? [:]).merging(["className": .string(triggerClass.name)]))
         }
         self = ["triggerName": .string(trigger.rawValue), "object": labelled(object)]
         self["original"] = original.map(labelled)

@@ -27,12 +27,19 @@ package final class Webhooks: Sendable {
     /// - Parameter name: Names the hook in messages. They must not show the URL, which can hold a secret.
     package func ask(_ name: String, at url: String, _ body: JSONObject, forClient: Bool = false) async throws -> JSON?
     {
+        try await answer(of: name, at: url, to: body, forClient: forClient).get()
+    }
+
+    /// Like `ask`, but it returns the hook's own `error`, and throws only if the hook has given no proper answer.
+    package func answer(of name: String, at url: String, to body: JSONObject, forClient: Bool = false) async throws
+        -> Result<JSON?, ParseError>
+    {
         let reply = try await post(.object(body), to: url, name: name, forClient: forClient)
         guard let answer = reply.isEmpty ? [:] : (try? limits.json(from: reply, subject: ""))?.objectOrEmptyList else {
             throw Self.failure(of: name, "its reply is not a JSON object")
         }
-        guard let error = answer["error"]?.nonNull, error != false else { return answer["success"] }
-        throw ParseError(.scriptFailed, error.string ?? error["message"]?.string ?? error.text)
+        guard let error = answer["error"]?.nonNull, error != false else { return .success(answer["success"]) }
+        return .failure(ParseError(.scriptFailed, error.string ?? error["message"]?.string ?? error.text))
     }
 
     /// Returns the reply's body, and throws unless its status is a success.

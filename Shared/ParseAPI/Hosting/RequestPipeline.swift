@@ -32,11 +32,14 @@ final class RequestPipeline: Responder {
         middleware.append(MetricsMiddleware(sources: metrics, settings: settings, stores: stores))
         if let forwarding { middleware.append(forwarding) }
         middleware.append(StaticFileMiddleware(services: services))
+        middleware += services.flatMap(\.keylessMiddleware)
         middleware.append(RoutingMiddleware(routes: routes, server: server, stores: stores))
         self.middleware = middleware
     }
 
-    func streamsBody(of head: Request) -> Bool { forwarding?.streamsBody(of: head) ?? false }
+    func streamsBody(of head: Request) -> Bool {
+        forwarding?.streamsBody(of: head) == true || routes.byteRoutes.streamsBody(of: head, settings: settings)
+    }
 
     func answer(_ request: Request) -> Answer {
         var record = RequestRecord(request)

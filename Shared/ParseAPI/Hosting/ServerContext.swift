@@ -7,15 +7,19 @@ package final class ServerContext: Sendable {
     package let clock: WallClock
     /// Nil unless the setting `upstream` names one.
     package let upstream: Upstream?
+    /// Nil unless the setting `appData` is on.
+    package let classStorages: ClassStorages?
     package let webhooks: Webhooks
     package let requestCounter = RequestCounter()
-    private let client: WebClient
+    /// For calls to other servers.
+    package let client: WebClient
 
-    package init(_ settings: Settings, clock: WallClock) {
+    package init(_ settings: Settings, clock: WallClock, classStorages: ClassStorages? = nil) {
         let client = WebClient()
         self.settings = settings
         self.clock = clock
         self.client = client
+        self.classStorages = classStorages
         webhooks = Webhooks(key: settings.webhookKey, client: client, limits: settings.limits)
         upstream = settings.upstream.map { address in
             let remote = Remote(
@@ -23,6 +27,9 @@ package final class ServerContext: Sendable {
             return Upstream(remote: remote, keys: settings.keys)
         }
     }
+
+    /// What answers a subquery on a class in another database, if anything does.
+    package var externalClasses: (any CheckableClasses)? { classStorages ?? upstream }
 
     /// Returns a client for one of Belfry's services that runs in another process.
     package func remoteService(named name: String, at address: RemoteAddress) -> Remote {

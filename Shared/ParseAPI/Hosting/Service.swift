@@ -25,6 +25,8 @@ package struct Service: Sendable {
     package var files: [[String]: Response] = [:]
     /// It runs ahead of the built-in middleware, so neither the rate limit nor an upstream gets in its way.
     package var middleware: [any Middleware] = []
+    /// It answers requests that bring no keys, and runs after the rate limit and forwarding.
+    package var keylessMiddleware: [any Middleware] = []
     /// Set by the one service that knows which paths belong to other servers. Without it, nothing is forwarded.
     package var remoteForPath: RemoteForPath?
 
@@ -33,5 +35,16 @@ package struct Service: Sendable {
         self.workers = workers
         self.features = features
         self.metrics = metrics
+    }
+
+    /// One service with all that the parts have. Of two routes with the same pattern, the earlier part's counts.
+    package init(joining parts: [Service]) {
+        self.init(
+            routes: parts.flatMap(\.routes), workers: parts.flatMap(\.workers),
+            features: parts.reduce([:]) { $0.merging($1.features) }, metrics: parts.flatMap(\.metrics))
+        shutdownSteps = parts.flatMap(\.shutdownSteps)
+        wakeups = parts.flatMap(\.wakeups)
+        middleware = parts.flatMap(\.middleware)
+        keylessMiddleware = parts.flatMap(\.keylessMiddleware)
     }
 }

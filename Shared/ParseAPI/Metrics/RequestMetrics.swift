@@ -7,7 +7,7 @@ package enum RequestLabel: Hashable, Sendable {
     case unrouted
     /// The number is the route's position in the `RouteTable`.
     case route(Int)
-    case probe, preflight, file, metrics
+    case probe, preflight, file, metrics, webSocket
     /// The text is the other server's `metricLabel`.
     case forwarded(to: String)
 }
@@ -70,6 +70,7 @@ final class RequestMetrics: Sendable {
         case .preflight: [("route", "preflight"), method]
         case .file: [("route", "file"), method]
         case .metrics: [("route", "metrics"), method]
+        case .webSocket: [("route", "websocket"), method]
         }
     }
 }

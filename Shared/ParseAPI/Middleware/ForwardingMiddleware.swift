@@ -19,14 +19,18 @@ final class ForwardingMiddleware: Middleware {
         guard let (remote, path) = destination(of: request, target: target) else { return .next }
         label = .forwarded(to: remote.metricLabel)
         try requireNoKeyFromWrongAddress(in: request)
-        return .respondLater { try await remote.forward(request.withTraceId, path: path) }
+        var request = request
+        if request.isWebSocketUpgrade, server.upstream == nil, !mayUseMasterKey(request) {
+            request.headers.append((Settings.masterKeyBanHeader, "1"))
+        }
+        return .respondLater { [request] in try await remote.forward(request.withTraceId, path: path) }
     }
 
     /// Returns nil for a request that is answered in this process.
     func destination(of request: Request, target: Target) -> (remote: Remote, path: [String])? {
         guard let path = settings.pathUnderMount(target.segments) else {
             // LiveQuery takes a socket at any path, and apps give it the server's root too.
-            return request.isWebSocketUpgrade ? server.upstream.map { ($0.remote, []) } : nil
+            return request.isWebSocketUpgrade ? remoteForPath([]).map { ($0, []) } : nil
         }
         return remoteForPath(path).map { ($0, path) }
     }
@@ -54,9 +58,5 @@ final class ForwardingMiddleware: Middleware {
         settings.network.allowsMasterKey(from: settings.network.clientAddress(of: request))
     }
 
-    /// If a header names the app, Parse Server takes no keys from the body.
-    private func namesAppInHeader(_ request: Request) -> Bool {
-        request.headers.filter { $0.name == "x-parse-application-id" }.map(\.value) == [settings.keys.appId]
-            || !Credentials.basicAuthorization(request, appId: settings.keys.appId).isEmpty
-    }
+    private func namesAppInHeader(_ request: Request) -> Bool { request.namesInHeader(appId: settings.keys.appId) }
 }

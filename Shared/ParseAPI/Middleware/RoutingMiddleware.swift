@@ -16,17 +16,29 @@ final class RoutingMiddleware: Middleware {
 
     func handle(_ request: Request, target: Target, label: inout RequestLabel) throws(ParseError) -> MiddlewareResult {
         guard server.settings.isUnderMount(target.segments) else { return .next }
+        let request = routes.byteRoutes.adapting(request, target: target, settings: server.settings)
         var call = try ParseRequest(request, target: target, server: server)
         if !call.isFromClient { try server.settings.network.requireMasterKeyAddress(of: request) }
         guard let position = routes.position(for: &call) else { throw .noRoute(call.method, target) }
         label = .route(position)
         let route = routes.all[position]
         call.count(asCallOf: route)
+        if call.needsAuthentication, route.readsSession {
+            return .respondLater { [call] in try await Self.run(route, authenticating: call) }
+        }
         try route.authorize(call)
         if Self.isPrivilegedDeletion(call, on: route) { stores.disk?.makeRoomForDeletion() }
-        let caching = CachePolicy(request)
+        let caching = CachePolicy(request, on: route)
         if let response = route.respondAtOnce?(call) { return .respond(caching.applied(to: response)) }
         return .respondLater { [call] in caching.applied(to: try await Self.run(route, for: call)) }
+    }
+
+    private static func run(_ route: Route, authenticating unauthenticated: ParseRequest) async throws -> Response {
+        let call = try await unauthenticated.authenticated()
+        try route.authorize(call)
+        let caching = CachePolicy(call.received, on: route)
+        if let response = route.respondAtOnce?(call) { return caching.applied(to: response) }
+        return caching.applied(to: try await route.respond(call))
     }
 
     /// A master's search or report can take seconds, so it is cancelled when its client hangs up. A write never is.
@@ -50,16 +62,17 @@ final class RoutingMiddleware: Middleware {
 
 /// Sets what a route's response tells the caller's cache, and turns it into a 304 if the caller has it already.
 private struct CachePolicy: Sendable {
-    private let isGet: Bool
+    /// A GET that writes, as a log-in does, counts as a write.
+    private let isRead: Bool
     private let knownTags: String?
 
-    init(_ request: Request) {
-        isGet = request.method == "GET"
+    init(_ request: Request, on route: Route) {
+        isRead = request.method == "GET" && route.allowsReadOnlyKey
         knownTags = request.header("if-none-match")
     }
 
     func applied(to response: consuming Response) -> Response {
-        guard !isGet else { return response.tagged.unlessKnown(as: knownTags) }
+        guard !isRead else { return response.tagged.unlessKnown(as: knownTags) }
         // On Linux, Parse-Swift would otherwise keep a write's reply, and take it for that of the next GET.
         if response.headers["Cache-Control"] == nil { response.headers.append(("Cache-Control", "no-store")) }
         return response.unlessKnown(as: knownTags)

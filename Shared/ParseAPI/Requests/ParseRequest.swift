@@ -31,7 +31,7 @@ package struct ParseRequest: Sendable {
     package private(set) var body: JSONObject
     /// The `X-Parse-Request-Id`, if this request is to be deduplicated by it.
     package var requestId: String?
-    /// The result of looking up its session token at the upstream. It is nil until that is done.
+    /// The result of looking up its session token. It is nil until that is done.
     var session: Result<Caller, ParseError>?
     private(set) var query: [(name: String, value: String)]
     package private(set) var isBatchItem = false
@@ -85,9 +85,10 @@ package struct ParseRequest: Sendable {
     package func reserveMemory(_ bytes: Int) throws(ParseError) { try received.reserveMemory(bytes) }
 
     package var upstream: Upstream? { server.upstream }
+    package var externalClasses: (any ExternalClasses)? { server.externalClasses }
 
     /// The caller's address, or nil if a proxy hides it.
-    var clientAddress: IPAddress? { server.settings.network.clientAddress(of: received) }
+    package var clientAddress: IPAddress? { server.settings.network.clientAddress(of: received) }
 
     /// Refuses to pass on any master key from an address that may not use one. A key that is wrong here might be right
     /// on the other server.
@@ -133,18 +134,22 @@ package struct ParseRequest: Sendable {
     /// - Parameter name: In lower case. An empty header counts as absent.
     package func header(_ name: String) -> String? { credentials[name].flatMap { $0.isEmpty ? nil : $0 } }
 
-    /// Returns an object's URL, with the scheme and host that the caller used.
+    /// The URL of the mount point: `publicServerURL`, or else one with the scheme and host that the caller used.
+    package var serverURL: String { server.settings.serverURL(for: received) }
+
     package func location(of objectId: String, in parseClass: ParseClass) -> String {
-        let origin = "\(server.settings.network.scheme(of: received))://\(header("host") ?? "localhost")"
-        return "\(origin)\(server.settings.mountPath)/classes/\(parseClass.name)/\(objectId)"
+        "\(serverURL)/classes/\(parseClass.name)/\(objectId)"
     }
 
     /// Counts it as an API call. The console's calls are left out, since its polling would drown a small app's.
     package func count(asCallOf route: Route) {
         let isConsole = isMaster && header("x-parse-client-version") == "belfry-console"
         guard let className = route.countedClass, !isConsole else { return }
+        let named = route.countsCapturedClass ? captures.first.flatMap { try? ParseClass(name: $0) } : nil
         server.requestCounter.add(
-            RequestCounter.Key(className: className, method: route.method, deviceType: deviceType))
+            RequestCounter.Key(
+                className: named?.name ?? className, method: route.method, deviceType: deviceType,
+                isChosenByCaller: named != nil))
     }
 
     /// That SDK makes one request id at launch and sends it with every request, so its id cannot mark a repeat.

@@ -15,7 +15,8 @@ struct KeyCheck {
     ]
     private static let operators: [JSON: [AcceptedKey]] = [
         "Delete": ["__op"], "Increment": ["__op", "amount"], "Add": ["__op", "objects"],
-        "AddUnique": ["__op", "objects"], "Remove": ["__op", "objects"],
+        "AddUnique": ["__op", "objects"], "Remove": ["__op", "objects"], "AddRelation": ["__op", "objects"],
+        "RemoveRelation": ["__op", "objects"], "Batch": ["__op", "ops"],
     ]
 
     let code: ParseError.Code

@@ -20,12 +20,18 @@ package struct Route: Sendable {
     /// Without a rule, no API key acts as a master here.
     private(set) var scopes: ScopeRule?
     package private(set) var isBatchable = true
+    private(set) var readsSession = true
     private(set) var deletesData: Bool
     /// The `class` under which its calls are counted in the event `$request`. Nil leaves them uncounted.
     package var countedClass: String?
+    /// Whether its calls are counted under the class that its first capture names, if that class exists.
+    package var countsCapturedClass = false
     /// Set if the route can share a transaction with other items of a batch.
     package private(set) var makeMutation: MutationBuilder?
+    /// The database in which that mutation runs.
+    package private(set) var mutationStorage: (any ObjectStorage)?
     var input = Input.parameters([])
+    var takesBytes = false
     /// Set if the route's protocol has its own form for errors. It is given the route's captures too.
     private(set) var presentError: (@Sendable (ParseError, [String]) -> Response)?
 
@@ -51,6 +57,7 @@ package struct Route: Sendable {
     ) {
         self.init(method, pattern, permission) { try await storage.commit($0, as: makeMutation) }
         self.makeMutation = makeMutation
+        mutationStorage = storage
     }
 
     /// Refuses a caller that may not use the route, and then any key that the route would not act on.
@@ -91,6 +98,13 @@ package struct Route: Sendable {
             request.requestId = nil
             return try await respond(request)
         }
+    }
+
+    /// This route, whose handler is called without the session having been looked up, even if that has ended.
+    package var ignoringSession: Route {
+        var route = self
+        route.readsSession = false
+        return route
     }
 
     /// This route, barred from batches because its response cannot be embedded in theirs.

@@ -4,10 +4,12 @@ import ParseCore
 /// Finds the route for a request's method and path. Of two routes with the same pattern, the first counts.
 package struct RouteTable: Sendable {
     let all: [Route]
+    let byteRoutes: ByteRoutes
     private let router: Router
 
     package init(_ routes: [Route]) {
         all = routes
+        byteRoutes = ByteRoutes(routes)
         router = Router(routes.map { ($0.method, $0.pattern) })
     }
 

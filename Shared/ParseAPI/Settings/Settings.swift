@@ -15,6 +15,10 @@ package struct Settings: Sendable {
     package let database: DataLocation
     package let limits: Limits
     package let upstream: RemoteAddress?
+    /// Nil unless the setting `appData` is on.
+    package let appData: AppDataOptions?
+    /// The URL of the mount point as apps reach it, without a trailing slash. Only app data uses it.
+    package let publicServerURL: String?
     let webhookKey: String?
     let network: NetworkPolicy
     /// The requests a second that one client address may send, or nil for no limit.
@@ -42,6 +46,12 @@ package struct Settings: Sendable {
             throw UsageError("webhookKey must not hold control characters.")
         }
         upstream = try sources["upstream"].map { setting throws(UsageError) in try RemoteAddress(setting) }
+        appData = try AppDataOptions(sources)
+        guard appData == nil || upstream == nil else {
+            throw UsageError("appData and upstream cannot both be set: the app's classes are either here or there.")
+        }
+        let publicAddress = appData == nil ? nil : sources["publicServerURL"]
+        publicServerURL = try publicAddress.map { setting throws(UsageError) in try RemoteAddress(setting).url }
     }
 
     /// Returns the segments after the mount point, or nil for a path outside it.
@@ -52,6 +62,16 @@ package struct Settings: Sendable {
     func isUnderMount(_ segments: [String]) -> Bool {
         segments.starts(with: mount) { $0 == $1 || $0.lowercased() == $1.lowercased() }
     }
+
+    /// The URL of the mount point: `publicServerURL`, or else one with the scheme and host that the caller used.
+    package func serverURL(for request: Request) -> String {
+        if let publicServerURL { return publicServerURL }
+        let host = request.header("host").flatMap { $0.isEmpty ? nil : $0 } ?? "localhost"
+        return "\(network.scheme(of: request))://\(host)\(mountPath)"
+    }
+
+    /// The caller's address, or nil if a proxy hides it.
+    package func clientAddress(of request: Request) -> IPAddress? { network.clientAddress(of: request) }
 
     /// Where a caller on this machine reaches the server, without the mount point.
     package func origin(port: Int) -> String {
@@ -85,5 +105,15 @@ package struct Settings: Sendable {
         case "debug", "verbose", "silly": return .debug  // The last two are Parse Server's.
         default: throw setting.invalid(expected: "error, warn, info or debug")
         }
+    }
+}
+
+extension AppDataOptions {
+    /// Returns nil unless the setting `appData` is on.
+    package init?(_ sources: SettingSources) throws(UsageError) {
+        guard try sources["appData"]?.flag() == true else { return nil }
+        self.init()
+        allowsClientClassCreation = try sources["allowClientClassCreation"]?.flag() ?? false
+        if let liveQuery = sources["liveQuery"] { isLiveClass = try LiveClasses(liveQuery).contains }
     }
 }

@@ -65,7 +65,7 @@ extension Upstream {
     private func fetch(_ wanted: IncludeQuery, ids: Set<JSON>, for request: ParseRequest) async throws
         -> [JSON: IncludedRow]
     {
-        let query = UpstreamQuery(className: wanted.className, constraints: ["objectId": ["$in": .array(Array(ids))]])
+        let query = ExternalQuery(className: wanted.className, constraints: ["objectId": ["$in": .array(Array(ids))]])
         let include = wanted.remainingPath.joined(separator: ".")
         let options: JSONObject = wanted.remainingPath.isEmpty ? [:] : ["include": .string(include)]
         var rows: [JSON: IncludedRow] = [:]

@@ -136,16 +136,7 @@ package final class Remote: Sendable {
     }
 
     private static func percentEncoded(_ path: [String]) -> String {
-        let unescaped = "-._~!$&'()*+,;=:@".utf8
-        var result = ""
-        for segment in path {
-            result += "/"
-            for byte in segment.utf8 {
-                let isUnescaped = byte.isLetter || byte.isDigit || unescaped.contains(byte)
-                result += isUnescaped ? String(Unicode.Scalar(byte)) : escape(byte)
-            }
-        }
-        return result
+        path.map { "/" + $0.percentEncoded(keeping: "!$&'()*+,;=:@") }.joined()
     }
 
     private static func escape(_ byte: UInt8) -> String {

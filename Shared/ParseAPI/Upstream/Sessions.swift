@@ -35,7 +35,7 @@ extension Upstream {
         let (status, json) = try await remote.call(
             "GET", ["users", "me"], as: request, timeoutSeconds: Self.sessionTimeoutSeconds)
         guard json["code"]?.int != ParseError.Code.invalidSession.rawValue else {
-            throw ParseError(.invalidSession, "Invalid session token")
+            throw ParseError.invalidSession
         }
         do {
             guard status == 200, let user = json.object, let id = user["objectId"]?.string else {
@@ -54,7 +54,7 @@ extension Upstream {
         var constraints: JSONObject? = ["users": JSON(pointerTo: id, in: "_User")]
         while let current = constraints {
             var found: [JSON] = []
-            let query = UpstreamQuery(className: "_Role", constraints: current)
+            let query = ExternalQuery(className: "_Role", constraints: current)
             try await forEachRow(
                 of: query, options: ["keys": "name"], as: nil, timeoutSeconds: Self.sessionTimeoutSeconds
             ) {
@@ -95,5 +95,5 @@ extension ParseRequest {
     package func requireKnownCaller() throws(ParseError) { _ = try session?.get() }
 
     /// Parse Server ignores a session beside the master key, and knows no API key.
-    private var sessionToken: String? { isMaster || apiKey != nil ? nil : header("x-parse-session-token") }
+    var sessionToken: String? { isMaster || apiKey != nil ? nil : header("x-parse-session-token") }
 }

@@ -3,7 +3,7 @@ import ParseCore
 import Platform
 
 /// The Parse Server that holds the app's users, objects, files and Cloud Code. It has Belfry's app id and master key.
-package final class Upstream: UpstreamClasses {
+package final class Upstream: CheckableClasses {
     private static let pageSize = 1000
 
     package let remote: Remote
@@ -15,9 +15,10 @@ package final class Upstream: UpstreamClasses {
         masterHeaders = [("X-Parse-Application-Id", keys.appId), ("X-Parse-Master-Key", keys.masterKey)]
     }
 
-    package func forEachRow(of query: UpstreamQuery, key: String?, _ visit: (ParseObject, String) throws -> Void)
+    package func forEachRow(of query: ExternalQuery, key: String?, _ visit: (ParseObject, String) throws -> Void)
         async throws
     {
+        try Self.requireNoBuiltInClass(in: query)
         try await forEachRow(of: query, options: ["keys": .string(key ?? "objectId")], as: nil) { row, className in
             func time(_ key: String) -> Timestamp { row[key]?.string.flatMap(Timestamp.init(iso:)) ?? .epoch }
             let object = ParseObject(
@@ -28,7 +29,8 @@ package final class Upstream: UpstreamClasses {
     }
 
     /// Throws if the upstream refuses the query. An outage is not an error here, as the query may still be valid.
-    package func check(_ query: UpstreamQuery) async throws {
+    package func check(_ query: ExternalQuery) async throws {
+        try Self.requireNoBuiltInClass(in: query)
         do {
             _ = try await find(query, options: ["limit": 1, "keys": "objectId"], as: nil, timeoutSeconds: 2)
         } catch let error as ParseError where error.code == .tryLater {
@@ -36,12 +38,20 @@ package final class Upstream: UpstreamClasses {
         }
     }
 
+    private static func requireNoBuiltInClass(in query: ExternalQuery) throws(ParseError) {
+        guard query.searchesBuiltInClass else { return }
+        throw ParseError(
+            .invalidQuery,
+            "A subquery on \(query.className.quoted) cannot search Belfry's classes in turn: the upstream would use its "
+                + "own old copy. Look those rows up first, and pass them with $in.")
+    }
+
     /// Pages by id, which neither misses nor repeats a row while others change. Only an empty page is the end, since
     /// the upstream's `maxLimit` can cut a page short.
     ///
     /// - Parameter request: Whose credentials to use; nil for the master key.
     func forEachRow(
-        of query: UpstreamQuery, options: JSONObject, as request: ParseRequest?, timeoutSeconds: Int? = nil,
+        of query: ExternalQuery, options: JSONObject, as request: ParseRequest?, timeoutSeconds: Int? = nil,
         _ visit: (JSONObject, _ className: String) throws -> Void
     ) async throws {
         var options = options.merging(["order": "objectId", "limit": JSON(Self.pageSize)])
@@ -66,13 +76,13 @@ package final class Upstream: UpstreamClasses {
 
     /// Parse Server answers some invalid queries with a 500. To tell that from an outage, this sends a trivial query
     /// and then tries once more. If only the real query fails, the query is to blame.
-    private func find(_ query: UpstreamQuery, options: JSONObject, as request: ParseRequest?, timeoutSeconds: Int?)
+    private func find(_ query: ExternalQuery, options: JSONObject, as request: ParseRequest?, timeoutSeconds: Int?)
         async throws -> [JSONObject]
     {
         do {
             return try await findOnce(query, options: options, as: request, timeoutSeconds: timeoutSeconds)
         } catch let outage as ParseError where outage == remote.internalFailure {
-            let plain = UpstreamQuery(className: query.className, constraints: [:])
+            let plain = ExternalQuery(className: query.className, constraints: [:])
             guard
                 (try? await findOnce(plain, options: ["limit": 0], as: request, timeoutSeconds: timeoutSeconds)) != nil
             else {
@@ -88,7 +98,7 @@ package final class Upstream: UpstreamClasses {
         }
     }
 
-    private func findOnce(_ query: UpstreamQuery, options: JSONObject, as request: ParseRequest?, timeoutSeconds: Int?)
+    private func findOnce(_ query: ExternalQuery, options: JSONObject, as request: ParseRequest?, timeoutSeconds: Int?)
         async throws -> [JSONObject]
     {
         var parameters = (["where": .object(query.constraints)] as JSONObject).merging(options)

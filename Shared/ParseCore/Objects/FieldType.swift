@@ -2,6 +2,8 @@
 package enum FieldType: Equatable, Sendable, CustomStringConvertible {
     case string, number, boolean, array, object, date, geoPoint, bytes, polygon, file, acl
     case pointer(to: String)
+    /// A set of rows of that class. Its members are stored beside the row, and not in it.
+    case relation(to: String)
 
     private static let plainTypes: [FieldType] = [
         .string, .number, .boolean, .array, .object, .date, .geoPoint, .bytes, .polygon, .file, .acl,
@@ -27,18 +29,27 @@ package enum FieldType: Equatable, Sendable, CustomStringConvertible {
             self = type
             return
         }
-        guard name == "Pointer" else { throw ParseError(.wrongType, "Invalid field type: \(name.quoted).") }
-        guard let target = definition["targetClass"]?.string else {
-            throw ParseError(.missingField, "The type Pointer needs a targetClass.")
+        guard name == "Pointer" || name == "Relation" else {
+            throw ParseError(.wrongType, "Invalid field type: \(name.quoted).")
         }
-        self = .pointer(to: try ParseClass(name: target).name)
+        guard let target = definition["targetClass"]?.string else {
+            throw ParseError(.missingField, "The type \(name) needs a targetClass.")
+        }
+        let targetName = try ParseClass(name: target).name
+        self = name == "Pointer" ? .pointer(to: targetName) : .relation(to: targetName)
     }
+
+    /// The class of a relation's members; nil for any other type.
+    package var relationTarget: String? { if case .relation(let target) = self { target } else { nil } }
 
     private static func named(_ name: String) -> FieldType? { plainTypes.first { $0.description == name } }
 
     var definition: JSONObject {
-        guard case .pointer(let target) = self else { return ["type": .string(description)] }
-        return ["type": "Pointer", "targetClass": .string(target)]
+        switch self {
+        case .pointer(let target): ["type": "Pointer", "targetClass": .string(target)]
+        case .relation(let target): ["type": "Relation", "targetClass": .string(target)]
+        default: ["type": .string(description)]
+        }
     }
 
     package var description: String {
@@ -55,6 +66,7 @@ package enum FieldType: Equatable, Sendable, CustomStringConvertible {
         case .file: "File"
         case .acl: "ACL"
         case .pointer(let target): "Pointer<\(target)>"
+        case .relation(let target): "Relation<\(target)>"
         }
     }
 }

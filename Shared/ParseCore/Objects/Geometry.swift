@@ -1,15 +1,15 @@
 /// A place on the Earth, in degrees.
 package struct GeoPoint: Equatable, Sendable {
-    let latitude: Double
-    let longitude: Double
+    package let latitude: Double
+    package let longitude: Double
 
-    init?(latitude: Double?, longitude: Double?) {
+    package init?(latitude: Double?, longitude: Double?) {
         guard let latitude, let longitude, abs(latitude) <= 90, abs(longitude) <= 180 else { return nil }
         self.latitude = latitude
         self.longitude = longitude
     }
 
-    init?(_ json: JSON) {
+    package init?(_ json: JSON) {
         guard json.typeName == "GeoPoint" else { return nil }
         self.init(latitude: json["latitude"]?.number, longitude: json["longitude"]?.number)
     }
@@ -63,7 +63,7 @@ package struct GeoPoint: Equatable, Sendable {
 
 /// An area bounded by a closed ring of points. Latitude and longitude are treated as coordinates on a plane.
 package struct Polygon: Sendable {
-    private let ring: [GeoPoint]
+    package let ring: [GeoPoint]
 
     init?(corners: [GeoPoint?]) {
         let points = corners.compactMap { $0 }

@@ -6,6 +6,8 @@ package enum Operation: Equatable, Sendable {
     case add([JSON])
     case addUnique([JSON])
     case remove([JSON])
+    /// A row stores no value for a relation, so applying this leaves none.
+    case relation(RelationChange)
 
     /// - Parameter check: Checks a value, and gives it as it is to be stored.
     package init(
@@ -45,13 +47,14 @@ package enum Operation: Equatable, Sendable {
         case .delete: nil
         case .increment: .number
         case .add, .addUnique, .remove: .array
+        case .relation(let change): change.targetClass.map(FieldType.relation(to:))
         }
     }
 
     /// Whether the result depends on the stored value. The caller cannot know such a result, so the reply holds it.
     var isRelative: Bool {
         switch self {
-        case .set, .delete: false
+        case .set, .delete, .relation: false
         case .increment, .add, .addUnique, .remove: true
         }
     }
@@ -67,7 +70,7 @@ package enum Operation: Equatable, Sendable {
         switch self {
         case .set(let value):
             return value
-        case .delete:
+        case .delete, .relation:
             return nil
         case .increment(let amount):
             guard let sum = (stored ?? 0).adding(amount) else {

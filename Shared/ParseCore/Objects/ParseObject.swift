@@ -52,10 +52,4 @@ package struct ParseObject: Equatable, Sendable {
 
     /// The rights that an ACL (access control list) can grant on a row.
     package enum Access: String { case read, write }
-
-    /// Whether the row's ACL grants the right to a caller without the master key. A row with no ACL is public.
-    package func allows(_ access: Access, to caller: Caller) -> Bool {
-        fields["ACL"]?.object.map { acl in caller.permissionKeys.contains { acl[$0]?[access.rawValue] == true } }
-            ?? true
-    }
 }

@@ -17,11 +17,19 @@ package struct Update: Sendable {
 
     package private(set) var edits: [Edit] = []
 
-    /// - Parameter objectId: The row that is addressed, whose id the body may repeat; nil for a create.
-    package init(_ body: JSONObject, objectId: String?, limits: Limits) throws(ParseError) {
+    /// - Parameters:
+    ///   - objectId: The row that is addressed, whose id the body may repeat; nil for a create.
+    ///   - parseClass: Only app data has relations.
+    package init(_ body: JSONObject, objectId: String?, in parseClass: ParseClass = .installation, limits: Limits)
+        throws(ParseError)
+    {
         guard body.count <= limits.columns else { throw .pastLimit("The number of fields", limits.columns, "columns") }
         for (key, value) in body where try Self.isWritten(key, value, objectId: objectId) {
-            edits.append(try Self.edit(key, value, limits: limits))
+            if !parseClass.isAppData {
+                edits.append(try Self.edit(key, value, limits: limits))
+            } else if let edit = try Self.appDataEdit(key, value, isNewRow: objectId == nil, limits: limits) {
+                edits.append(edit)
+            }
         }
         try checkForOverlaps()
     }
@@ -113,6 +121,27 @@ package struct Update: Sendable {
             return Edit(path: path, operation: try Operation(value))
         }
         return Edit(path: path, operation: .set(try value.normalizedACL()))
+    }
+
+    /// Returns nil for a key that changes nothing.
+    private static func appDataEdit(_ key: String, _ value: JSON, isNewRow: Bool, limits: Limits) throws(ParseError)
+        -> Edit?
+    {
+        let path = try checked(try FieldPath(key), limits: limits)
+        if path.root == "ACL" {
+            if value.isNull, isNewRow { return nil }
+            // Removing an ACL would make the row public, which is too easy to do by mistake.
+            guard path.nested.isEmpty, value["*unresolved"] == nil, let acl = try? value.normalizedACL() else {
+                throw ParseError(
+                    .invalidACL, #"An ACL maps ids to {"read":true,"write":true}, and can only be replaced whole."#)
+            }
+            return Edit(path: path, operation: .set(acl))
+        }
+        if path.nested.isEmpty, let change = try RelationChange(value) {
+            return change.targetClass == nil ? nil : Edit(path: path, operation: .relation(change))
+        }
+        let operation = try Operation(value) { value throws(ParseError) in try value.normalized().withoutFileURLs }
+        return Edit(path: path, operation: operation)
     }
 
     private func checkForOverlaps() throws(ParseError) {

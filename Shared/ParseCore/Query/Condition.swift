@@ -6,6 +6,7 @@ package indirect enum Condition: Sendable {
     case exists
     case containedBy(ValueSet)
     case matches(Pattern)
+    case containsText(TextSearch)
     case version(Comparison, Version)
     case near(GeoPoint, radians: Double, sorts: Bool)
     case inBox(GeoPoint, GeoPoint)
@@ -15,25 +16,39 @@ package indirect enum Condition: Sendable {
     case inSubquery(Int)
 
     /// - Parameter values: What the field's path leads to; empty if the field is missing.
-    func holds(for values: [JSON]) throws(ParseError) -> Bool {
+    func holds(for values: [JSON], within deadline: inout RowDeadline) throws(ParseError) -> Bool {
         switch self {
         case .not(let condition):
-            return try !condition.holds(for: values)
+            return try !condition.holds(for: values, within: &deadline)
         case .exists:
             return !values.isEmpty
+        case .containsText(let search):
+            return search.score(of: values) != nil
         case .containedBy(let allowed):
             return values.allSatisfy { $0.isNull || ($0.array ?? [$0]).allSatisfy(allowed.contains) }
         case .oneOf(let wanted) where values.isEmpty:
             return wanted.contains(.null)
         default:
-            for value in values where try isMetByValueOrElement(value) { return true }
+            for value in values where try isMetByValueOrElement(value, within: &deadline) { return true }
             return false
         }
     }
 
-    private func isMetByValueOrElement(_ value: JSON) throws(ParseError) -> Bool {
-        for element in value.array ?? [] where try isMet(by: element) { return true }
+    private func isMetByValueOrElement(_ value: JSON, within deadline: inout RowDeadline) throws(ParseError) -> Bool {
+        let step = step
+        for element in value.array ?? [] {
+            try deadline.check(before: step)
+            if try isMet(by: element) { return true }
+        }
+        try deadline.check(before: step)
         return try isMet(by: value)
+    }
+
+    private var step: RowDeadline.Step {
+        switch self {
+        case .oneOf, .compares, .near, .inBox: .comparison
+        default: .search
+        }
     }
 
     private func isMet(by value: JSON) throws(ParseError) -> Bool {
@@ -47,7 +62,7 @@ package indirect enum Condition: Sendable {
         case .inBox(let corner, let opposite): GeoPoint(value)?.liesInBox(corner, opposite) ?? false
         case .inPolygon(let polygon): GeoPoint(value).map(polygon.contains) ?? false
         case .covers(let point): Polygon(value)?.contains(point) ?? false
-        case .not, .exists, .containedBy, .inSubquery: false
+        case .not, .exists, .containedBy, .containsText, .inSubquery: false
         }
     }
 }

@@ -7,6 +7,9 @@ struct ConditionParser {
     let now: Timestamp
     let limits: Limits
     let regexEngine: any RegexEngine
+    let textEngine: (any TextEngine)?
+    /// Whether the class that is searched is app data, and not one of the push service's.
+    let isAppData: Bool
 
     /// A value that stands without an operator.
     func equality(_ value: JSON) throws(ParseError) -> Condition {
@@ -35,14 +38,14 @@ struct ConditionParser {
             [.covers(try require(operand["$point"].flatMap(GeoPoint.init(_:)), "\(name) needs a $point."))]
         case "$options" where siblings["$regex"] != nil: []
         case _ where siblings["$nearSphere"] != nil && Self.unitsPerRadian.contains { $0.key == name }: []
-        case "$text": throw ParseError(.invalidQuery, "Belfry has no full-text search. Use $regex instead of $text.")
+        case "$text": [try textSearch(operand)]
         default: throw ParseError(.invalidJSON, "Bad constraint: \(name.quoted).")
         }
     }
 
     private func literal(_ value: JSON) throws(ParseError) -> JSON {
         do {
-            return try value.normalized()
+            return isAppData ? try value.normalized().withoutFileURLs : try value.normalized()
         } catch {
             throw ParseError(.invalidJSON, "Bad value in a constraint. \(error.message)")
         }
@@ -86,6 +89,14 @@ struct ConditionParser {
         let source = try require(source.string, "$regex needs a string.")
         guard let options = (options ?? "").string else { throw ParseError(.invalidQuery, "$options needs a string.") }
         return .matches(try Pattern(source, options: options, stepLimit: limits.regexSteps, engine: regexEngine))
+    }
+
+    private func textSearch(_ operand: JSON) throws(ParseError) -> Condition {
+        guard isAppData else {
+            throw ParseError(.invalidQuery, "Belfry has no full-text search. Use $regex instead of $text.")
+        }
+        guard let textEngine else { throw ParseError(.invalidQuery, "$text cannot be used here. Use $regex instead.") }
+        return .containsText(try TextSearch(operand, engine: textEngine))
     }
 
     private func versions(_ operand: JSON) throws(ParseError) -> [Condition] {

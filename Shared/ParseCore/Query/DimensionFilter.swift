@@ -3,6 +3,11 @@ package struct DimensionFilter: Sendable {
     /// Names and values in the form in which an event's are stored.
     package let wanted: JSONObject
 
+    /// Every event passes it.
+    package static let any = DimensionFilter(wanted: [:])
+
+    private init(wanted: JSONObject) { self.wanted = wanted }
+
     package init(_ json: JSON, limits: Limits) throws(ParseError) {
         let members = try Where.object(from: json, limits: limits).map { dimension, value throws(ParseError) in
             guard value.array == nil, value.object == nil || value.date != nil else {

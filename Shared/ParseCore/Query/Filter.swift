@@ -15,18 +15,26 @@ package indirect enum Filter: Sendable {
     ///
     /// - Parameter isInSet: Tells whether the row is in one of `sets`. Without it, asking about one is an error.
     package func failure(on object: ParseObject, isInSet: (Int64) -> Bool? = { _ in nil }) throws(ParseError) -> JSON? {
+        var deadline = RowDeadline()
+        return try failure(on: object, isInSet, &deadline)
+    }
+
+    private func failure(on object: ParseObject, _ isInSet: (Int64) -> Bool?, _ deadline: inout RowDeadline)
+        throws(ParseError) -> JSON?
+    {
         switch self {
         case .all(let filters):
             for filter in filters {
-                if let clause = try filter.failure(on: object, isInSet: isInSet) { return clause }
+                if let clause = try filter.failure(on: object, isInSet, &deadline) { return clause }
             }
             return nil
         case .any(let filters, let source):
-            return try Self.anyMatches(filters, object, isInSet) ? nil : source
+            return try Self.anyMatches(filters, object, isInSet, &deadline) ? nil : source
         case .none(let filters, let source):
-            return try Self.anyMatches(filters, object, isInSet) ? source : nil
+            return try Self.anyMatches(filters, object, isInSet, &deadline) ? source : nil
         case .field(let path, let condition, let source):
-            return try condition.holds(for: path.values(in: object)) ? nil : source
+            try deadline.check(before: .clause)
+            return try condition.holds(for: path.values(in: object), within: &deadline) ? nil : source
         case .inSet(let set, let source):
             guard let isMember = isInSet(set) else { throw .behaviourUnsupported(in: "this query") }
             return isMember ? nil : source
@@ -35,10 +43,10 @@ package indirect enum Filter: Sendable {
         }
     }
 
-    private static func anyMatches(_ filters: [Filter], _ object: ParseObject, _ isInSet: (Int64) -> Bool?)
-        throws(ParseError) -> Bool
-    {
-        for filter in filters where try filter.failure(on: object, isInSet: isInSet) == nil { return true }
+    private static func anyMatches(
+        _ filters: [Filter], _ object: ParseObject, _ isInSet: (Int64) -> Bool?, _ deadline: inout RowDeadline
+    ) throws(ParseError) -> Bool {
+        for filter in filters where try filter.failure(on: object, isInSet, &deadline) == nil { return true }
         return false
     }
 
@@ -73,12 +81,12 @@ package indirect enum Filter: Sendable {
         }
     }
 
-    func mapLeaves(_ transform: (Filter) -> Filter) -> Filter {
+    func mapLeaves(_ transform: (Filter) throws -> Filter) rethrows -> Filter {
         switch self {
-        case .all(let filters): .all(filters.map { $0.mapLeaves(transform) })
-        case .any(let filters, let source): .any(filters.map { $0.mapLeaves(transform) }, source: source)
-        case .none(let filters, let source): .none(filters.map { $0.mapLeaves(transform) }, source: source)
-        case .field, .did, .inSet: transform(self)
+        case .all(let filters): .all(try filters.map { try $0.mapLeaves(transform) })
+        case .any(let filters, let source): .any(try filters.map { try $0.mapLeaves(transform) }, source: source)
+        case .none(let filters, let source): .none(try filters.map { try $0.mapLeaves(transform) }, source: source)
+        case .field, .did, .inSet: try transform(self)
         }
     }
 }

@@ -22,7 +22,7 @@ extension JSON {
 
     /// An order over all values, for sorting. As in Parse Server's database, types have ranks, and the order of an
     /// object's keys counts.
-    fileprivate func sortOrder(against other: JSON) -> Order {
+    func sortOrder(against other: JSON) -> Order {
         guard typeRank == other.typeRank else { return Order(typeRank, other.typeRank) }
         return rangeOrder(against: other) ?? Order(bytesOf: text, other.text)
     }
@@ -46,16 +46,24 @@ package struct Ordering: Sendable {
         package let path: FieldPath
         package let isDescending: Bool
         /// If set, rows sort by their distance from here.
-        fileprivate var origin: GeoPoint?
+        package fileprivate(set) var origin: GeoPoint?
+        /// If set, rows sort by this, and `path` names no field.
+        fileprivate var score: TextScore?
     }
 
     package let keys: [Key]
 
-    /// - Parameter names: Fields, each with a leading `-` for descending.
-    init(names: [String]) throws(ParseError) {
+    /// - Parameters:
+    ///   - names: Fields, each with a leading `-` for descending.
+    ///   - filter: With it, `$score` puts the best matches of its text searches first, whatever its sign.
+    init(names: [String], scoringBy filter: Filter? = nil) throws(ParseError) {
         keys = try names.map { name throws(ParseError) in
             let isDescending = name.utf8.first == UInt8(ascii: "-")
             let field = isDescending ? String(name.unicodeScalars.dropFirst()) : name
+            if let filter, field == TextScore.name {
+                return Key(
+                    path: try FieldPath(field) { _ in true }, isDescending: true, score: try TextScore(of: filter))
+            }
             return Key(path: try FieldPath(field), isDescending: isDescending)
         }
     }
@@ -71,6 +79,7 @@ package struct Ordering: Sendable {
     /// All that sorting needs to keep of a row.
     package func sortValues(of object: ParseObject) -> [JSON] {
         keys.map { key in
+            if let score = key.score { return score.value(for: object) }
             var values = key.path.values(in: object).flatMap { $0.array ?? [$0] }
             if let origin = key.origin {
                 values = values.compactMap(GeoPoint.init(_:)).map { .number(origin.haversine(to: $0)) }
@@ -86,5 +95,18 @@ package struct Ordering: Sendable {
             if order != .same { return order == (key.isDescending ? .after : .before) }
         }
         return false
+    }
+}
+
+/// A search makes orderings of its own, for a find that has asked for none.
+extension Ordering {
+    package init(keys: [Key]) { self.keys = keys }
+
+    package static func key(_ field: String, isDescending: Bool) throws(ParseError) -> Key {
+        Key(path: try FieldPath(field), isDescending: isDescending)
+    }
+
+    package static func key(_ field: String, nearestTo origin: GeoPoint) throws(ParseError) -> Key {
+        Key(path: try FieldPath(field), isDescending: false, origin: origin)
     }
 }

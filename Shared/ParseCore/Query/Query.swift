@@ -7,41 +7,26 @@ package struct Query: Sendable {
     package let wantsCount: Bool
     package let projection: Projection
 
-    package init(_ parameters: JSONObject, now: Timestamp, limits: Limits, regexEngine: any RegexEngine)
-        throws(ParseError)
-    {
-        projection = try Projection(parameters, limits: limits)
-        constraints = try Where(parameters["where"]?.nonNull ?? [:], now: now, limits: limits, regexEngine: regexEngine)
+    package init(
+        _ parameters: JSONObject, in parseClass: ParseClass = .installation, now: Timestamp, limits: Limits,
+        regexEngine: any RegexEngine, textEngine: (any TextEngine)? = nil
+    ) throws(ParseError) {
+        let projection = try Projection(parameters, in: parseClass, limits: limits)
+        constraints = try Where(
+            parameters["where"]?.nonNull ?? [:], in: parseClass, now: now, limits: limits, regexEngine: regexEngine,
+            textEngine: textEngine)
+        // Only app data has text search.
+        let scoredFilter = parseClass.isAppData ? constraints.tree : nil
+        self.projection = try scoredFilter.map(projection.scoring(by:)) ?? projection
         let order = try parameters.names("order", limits: limits)
-        ordering = order.isEmpty ? Ordering(impliedBy: constraints.tree) : try Ordering(names: order)
+        guard order.count <= Limits.sortKeys || !parseClass.isAppData else {
+            throw ParseError(.pastLimit, "order is past the limit of \(Limits.sortKeys) fields.")
+        }
+        ordering =
+            order.isEmpty ? Ordering(impliedBy: constraints.tree) : try Ordering(names: order, scoringBy: scoredFilter)
         limit = try parameters.wholeNumber("limit") ?? 100
         skip = try parameters.wholeNumber("skip") ?? 0
         wantsCount = parameters.isSet("count")
-    }
-}
-
-/// Which fields of a row a find or a get returns, and which pointers it expands.
-package struct Projection: Sendable {
-    private let keys: Set<String>?
-    private let excludedKeys: Set<String>
-    /// Dotted paths, in segments; `*` stands for every field.
-    package let includes: [[String]]
-
-    package init(_ parameters: JSONObject, limits: Limits) throws(ParseError) {
-        let roots = try parameters.names("keys", limits: limits).compactMap {
-            $0.splitBytes(at: ".", maxSplits: 1).first
-        }
-        keys = parameters["keys"]?.nonNull == nil ? nil : Set(roots)
-        excludedKeys = Set(try parameters.names("excludeKeys", limits: limits))
-        let paths = try parameters.names("include", limits: limits) + (parameters.isSet("includeAll") ? ["*"] : [])
-        includes = paths.map { $0.splitBytes(at: ".", maxSplits: limits.jsonDepth) }
-        guard includes.allSatisfy({ $0.count <= limits.jsonDepth }) else {
-            throw .pastLimit("The depth of include", limits.jsonDepth, "jsonDepth")
-        }
-    }
-
-    package func selecting(from fields: JSONObject) -> JSONObject {
-        fields.filter { $0.key == "ACL" || (keys?.contains($0.key) != false && !excludedKeys.contains($0.key)) }
     }
 }
 
@@ -55,12 +40,12 @@ extension JSONObject {
         return number
     }
 
-    fileprivate func isSet(_ name: String) -> Bool {
+    package func isSet(_ name: String) -> Bool {
         ![.null, false, 0, "", "0", "false"].contains(self[name] ?? .null)
     }
 
     /// A list given as `a,b`, as an array, or as the JSON text of an array.
-    fileprivate func names(_ name: String, limits: Limits) throws(ParseError) -> [String] {
+    func names(_ name: String, limits: Limits) throws(ParseError) -> [String] {
         guard var value = self[name]?.nonNull else { return [] }
         if let text = value.string, text.hasPrefix("[") {
             value = try limits.json(from: Array(text.utf8), subject: name)

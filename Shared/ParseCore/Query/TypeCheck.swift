@@ -13,7 +13,7 @@ extension Where {
 }
 
 extension Filter {
-    fileprivate func checkTypes(in schema: Schema) throws(ParseError) {
+    func checkTypes(in schema: Schema) throws(ParseError) {
         switch self {
         case .all(let filters), .any(let filters, _), .none(let filters, _):
             for filter in filters { try filter.checkTypes(in: schema) }

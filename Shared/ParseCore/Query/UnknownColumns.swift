@@ -16,7 +16,7 @@ extension Where {
 }
 
 extension Filter {
-    fileprivate var columnNames: [String] {
+    var columnNames: [String] {
         switch self {
         case .all(let filters), .any(let filters, _), .none(let filters, _): filters.flatMap(\.columnNames)
         case .field(let path, _, _): [path.root]

@@ -1,15 +1,27 @@
 /// A `where` as it was parsed: it becomes a `Filter` once its subqueries and behaviours have their answers.
 package struct Where: Sendable {
-    /// An inner query, from `$select`, `$inQuery` or their negations, whose results the outer query compares with.
+    /// An inner query, from `$select`, `$inQuery`, their negations or a relation, whose results the outer query compares
+    /// with.
     package struct Subquery: Sendable {
         package enum Source: Sendable {
+            /// A class in the same database as the outer query's.
             case local(ParseClass, Where)
-            case upstream(UpstreamQuery)
+            case external(ExternalQuery)
+            /// The objectIds of the members of one row's relation.
+            case members(of: RelationField, ownerId: String)
+            /// The objectIds of the rows whose relation holds one of the pointers.
+            case owners(of: RelationField, members: [JSON])
+            /// The same, for the pointers that another subquery selects.
+            indirect case ownersBySubquery(of: RelationField, members: Subquery)
         }
 
-        package let source: Source
+        package var source: Source
         /// The field whose values are the answer; nil for pointers to the rows themselves.
         package let key: FieldPath?
+        /// Set by an SDK for a query on a relation, whose rows are of another class than the one that it names.
+        var relationKey: String?
+        /// Its `where` as it was written, which a webhook is shown.
+        var writtenConstraints: JSON = [:]
 
         /// What one of the subquery's rows adds to its answer.
         package func values(in object: ParseObject, of className: String) -> [JSON] {
@@ -26,6 +38,13 @@ package struct Where: Sendable {
     /// Whether it takes more than the row itself to tell whether one matches.
     package var needsAnswers: Bool { !subqueries.isEmpty || !behaviours.isEmpty }
 
+    /// Whether it asks for nothing but one objectId.
+    package var isOneObjectId: Bool {
+        let clauses = tree.conjuncts
+        guard clauses.count == 1, case .field(_, .oneOf, let source) = clauses[0] else { return false }
+        return (source["objectId"]?["$eq"] ?? source["objectId"])?.string != nil
+    }
+
     package var behavioursAtAnyDepth: [Behaviour] {
         behaviours
             + subqueries.flatMap { subquery -> [Behaviour] in
@@ -34,12 +53,13 @@ package struct Where: Sendable {
             }
     }
 
-    /// Those that only an upstream can answer, at any depth.
-    package var upstreamQueries: [UpstreamQuery] {
+    /// Those that the outer query's database cannot answer, at any depth.
+    package var externalQueries: [ExternalQuery] {
         subqueries.flatMap { subquery in
             switch subquery.source {
-            case .local(_, let inner): inner.upstreamQueries
-            case .upstream(let query): [query]
+            case .local(_, let inner): inner.externalQueries
+            case .external(let query): [query]
+            case .members, .owners, .ownersBySubquery: [ExternalQuery]()
             }
         }
     }

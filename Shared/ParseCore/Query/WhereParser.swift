@@ -1,10 +1,18 @@
 extension Where {
     /// - Parameters:
     ///   - json: An object, or the JSON text of one, as Android and PHP send it.
+    ///   - parseClass: The class that is searched. Only app data has relations.
     ///   - now: The moment from which `$relativeTime` and the `days` of a `$did` count.
     ///   - regexEngine: Compiles each `$regex`.
-    package init(_ json: JSON, now: Timestamp, limits: Limits, regexEngine: any RegexEngine) throws(ParseError) {
-        var parser = WhereParser(ConditionParser(now: now, limits: limits, regexEngine: regexEngine))
+    ///   - textEngine: Without one, `$text` is refused.
+    package init(
+        _ json: JSON, in parseClass: ParseClass = .installation, now: Timestamp, limits: Limits,
+        regexEngine: any RegexEngine, textEngine: (any TextEngine)? = nil
+    ) throws(ParseError) {
+        var parser = WhereParser(
+            ConditionParser(
+                now: now, limits: limits, regexEngine: regexEngine, textEngine: textEngine,
+                isAppData: parseClass.isAppData))
         self = try parser.constraints(.object(try Self.object(from: json, limits: limits)))
     }
 
@@ -27,6 +35,7 @@ private struct WhereParser {
     private let conditionParser: ConditionParser
     private var clauseCount = 0
     private var behaviourCount = 0
+    private var textSearchCount = 0
     private var subqueries: [Where.Subquery] = []
     private var behaviours: [Behaviour] = []
 
@@ -59,7 +68,7 @@ private struct WhereParser {
         case "$or": return .any(try branches(key, value), source: source)
         case "$nor": return .none(try branches(key, value), source: source)
         case "$did", "$didNot": return .all(try behaviourClauses(key, value))
-        case "$relatedTo": throw ParseError(.invalidQuery, "Belfry has no relations. Use an array of pointers instead.")
+        case "$relatedTo": return .field(.objectId, try membership(value), source: source)
         case _ where key.utf8.first == UInt8(ascii: "$"):
             throw ParseError(
                 .invalidQuery, "Unknown operator \(key.quoted): use $or, $and, $nor, $did, $didNot or a field name.")
@@ -77,6 +86,19 @@ private struct WhereParser {
             throw ParseError(.invalidQuery, "\(key) needs an array of one or more clauses.")
         }
         return try branches.map { branch throws(ParseError) in try conjunction(branch) }
+    }
+
+    private mutating func membership(_ operand: JSON) throws(ParseError) -> Condition {
+        guard conditionParser.isAppData else {
+            throw ParseError(.invalidQuery, "Installations have no relations. Use an array of pointers instead.")
+        }
+        guard let owner = operand["object"]?.pointer, let ownerClass = try? ParseClass(name: owner.className),
+            let key = operand["key"]?.string, FieldPath.isFieldName(key), operand.object?.count == 2
+        else { throw ParseError(.invalidQuery, "$relatedTo needs object, a pointer, and key, a field name.") }
+        try countClauses(1)
+        let relation = RelationField(key, of: ownerClass)
+        subqueries.append(Where.Subquery(source: .members(of: relation, ownerId: owner.objectId), key: nil))
+        return .inSubquery(subqueries.count - 1)
     }
 
     /// A clause for each condition, so that a failure names the one that was not met.
@@ -101,6 +123,7 @@ private struct WhereParser {
         guard let operators = value.object, operators.contains(where: { $0.key.utf8.first == UInt8(ascii: "$") }) else {
             return [try conditionParser.equality(value)]
         }
+        if operators["$text"] != nil { try countTextSearch() }
         var conditions: [Condition] = []
         for (name, operand) in operators {
             switch name {
@@ -126,13 +149,25 @@ private struct WhereParser {
         guard let className = query["className"]?.string, let inner = query["where"] ?? (key == nil ? nil : [:]) else {
             throw ParseError(.invalidQuery, "\(name) needs a query with className and where.")
         }
+        guard let parseClass = try? ParseClass(name: className) else {
+            throw ParseError(.invalidQuery, "\(className.quoted) is not the name of a class.")
+        }
+        let relationKey = query["redirectClassNameForKey"]?.string
         let source: Where.Subquery.Source =
-            if let parseClass = ParseClass.builtIn(named: className) { .local(parseClass, try constraints(inner)) } else
-            {
-                .upstream(try UpstreamQuery(subquery: query, className: className, constraints: inner, limits: limits))
+            if parseClass.isAppData == conditionParser.isAppData {
+                .local(parseClass, try constraints(inner))
+            } else {
+                .external(try ExternalQuery(parseClass, constraints: inner, relationKey: relationKey, limits: limits))
             }
-        subqueries.append(Where.Subquery(source: source, key: key))
+        subqueries.append(Where.Subquery(source: source, key: key, relationKey: relationKey, writtenConstraints: inner))
         return .inSubquery(subqueries.count - 1)
+    }
+
+    private mutating func countTextSearch() throws(ParseError) {
+        textSearchCount += 1
+        guard textSearchCount <= TextSearch.maxPerQuery else {
+            throw ParseError(.pastLimit, "A where can have $text \(TextSearch.maxPerQuery) times at most.")
+        }
     }
 
     private mutating func countClauses(_ count: Int) throws(ParseError) {

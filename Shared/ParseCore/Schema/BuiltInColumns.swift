@@ -16,6 +16,16 @@ extension ParseClass {
     /// The fields that are indexed without the schema asking for it, apart from pointers.
     var alwaysIndexedFields: [String] { self == .installation ? ["channels"] : [] }
 
+    /// The built-in fields by which apps find one row of app data. Each has an automatic index.
+    var lookupFields: [String] {
+        switch self {
+        case .user: ["username", "email"]
+        case .role: ["name"]
+        case .product: ["productIdentifier"]
+        default: []
+        }
+    }
+
     /// Fields that are not built in, but that the Parse SDKs and their guides have an app save. The limit on columns
     /// never refuses them.
     var sdkFields: [String] { self == .installation ? ["user", "deviceUris", "deviceTokenLastModified"] : [] }
@@ -38,6 +48,23 @@ extension ParseClass {
                 "numFailed": .number, "pushHash": .string, "errorMessage": .object, "sentPerType": .object,
                 "failedPerType": .object, "sentPerUTCOffset": .object, "failedPerUTCOffset": .object, "count": .number,
                 "numOpened": .number,
+            ]
+        case .user:
+            [
+                "username": .string, "password": .string, "email": .string, "emailVerified": .boolean,
+                "authData": .object,
+            ]
+        case .session:
+            [
+                "user": .pointer(to: Self.user.name), "installationId": .string, "sessionToken": .string,
+                "expiresAt": .date, "createdWith": .object,
+            ]
+        case .role:
+            ["name": .string, "users": .relation(to: Self.user.name), "roles": .relation(to: Self.role.name)]
+        case .product:
+            [
+                "productIdentifier": .string, "download": .file, "downloadName": .string, "icon": .file,
+                "order": .number, "title": .string, "subtitle": .string,
             ]
         default:
             [:]

@@ -4,14 +4,32 @@ package struct Permissions: Equatable, Sendable {
     package enum Action: String, CaseIterable, Sendable {
         case find, count, get, create, update, delete, addField
 
-        fileprivate var isRead: Bool { self == .find || self == .count || self == .get }
+        var isRead: Bool { self == .find || self == .count || self == .get }
+    }
+
+    /// How far a class's permissions let one caller go with one action.
+    enum Grant {
+        case allRows
+        /// Only the rows in which one of these fields points at the caller.
+        case rowsNamingCaller(in: [String])
+        /// Any user could, but the caller has no session.
+        case needsSession
+        case nothing
     }
 
     let json: JSONObject
 
-    /// Everything is allowed.
-    init() {
-        json = JSONObject(Action.allCases.map { ($0.rawValue, ["*": true]) } + [("protectedFields", ["*": []])])
+    /// Everything is allowed, but for what would let any client take a role's name or a paid download.
+    init(initialFor parseClass: ParseClass, allowsClientClassCreation: Bool) {
+        var closed: [Action] = []
+        if parseClass == .role, !allowsClientClassCreation { closed = [.create] }
+        if parseClass == .product { closed = [.create, .update, .delete, .addField] }
+        // A file's name is all that it takes to download it.
+        let protected: JSON = parseClass == .product ? ["download", "downloadName"] : []
+        let grants = Action.allCases.map { action -> JSONObject.Member in
+            (action.rawValue, closed.contains(action) ? [:] : ["*": true])
+        }
+        json = JSONObject(grants + [("protectedFields", ["*": protected])])
     }
 
     /// An action that `given` leaves out is denied to all, as in Parse.
@@ -25,35 +43,31 @@ package struct Permissions: Equatable, Sendable {
         json = JSONObject(Action.allCases.map { ($0.rawValue, [:]) } + [("protectedFields", [:])] + entries)
     }
 
-    /// - Parameter row: The stored row, whose pointers to a user can let that user in.
-    package func allows(_ action: Action, to caller: Caller, on row: ParseObject?) -> Bool {
+    /// - Parameter isForNewRow: Whether the action is a part of creating a row.
+    func grant(of action: Action, to caller: Caller, isForNewRow: Bool) -> Grant {
         let grants = json[action.rawValue]
-        if caller.permissionKeys.contains(where: { grants?[$0] == true }) { return true }
-        if caller.user != nil, grants?["requiresAuthentication"] == true { return true }
-        return pointerFields(for: action).contains { caller.isNamed(by: $0.string, of: row) }
+        if caller.permissionKeys.contains(where: { grants?[$0] == true }) { return .allRows }
+        let admitsUsers = grants?["requiresAuthentication"] == true
+        if admitsUsers, caller.userId == nil { return .needsSession }
+        // Pointer fields narrow what `requiresAuthentication` allows, but a new row has none that could be trusted.
+        let fields = isForNewRow ? [] : pointerFields(for: action)
+        if admitsUsers, fields.isEmpty { return .allRows }
+        return fields.isEmpty ? .nothing : .rowsNamingCaller(in: fields)
     }
 
-    /// Whether some rows can allow the action to a user whom the class as a whole does not allow it.
-    package func dependsOnRow(_ action: Action) -> Bool { !pointerFields(for: action).isEmpty }
-
     /// The names of the fields that allow the action to the users whom they point at.
-    private func pointerFields(for action: Action) -> [JSON] {
+    func pointerFields(for action: Action) -> [String] {
         let userFields = json[action.isRead ? "readUserFields" : "writeUserFields"]
-        return [json[action.rawValue]?["pointerFields"], userFields].flatMap { $0?.array ?? [] }
+        return [json[action.rawValue]?["pointerFields"], userFields].flatMap { $0?.array ?? [] }.compactMap(\.string)
+    }
+
+    /// The names of the protected fields, for each group of callers that has a list.
+    var protectedFields: [(group: String, fields: [String])] {
+        json["protectedFields"]?.object?.map { ($0.key, $0.value.array?.compactMap(\.string) ?? []) } ?? []
     }
 
     /// Whether some users see other fields than the public does.
-    package var protectsFieldsByUser: Bool { json["protectedFields"]?.object?.contains { $0.key != "*" } ?? false }
-
-    /// `fields` without the protected ones. A field is hidden only if every list that applies to the caller names it.
-    package func visiblePart(of fields: JSONObject, to caller: Caller, on row: ParseObject) -> JSONObject {
-        let lists = json["protectedFields"]?.object?.filter { key, _ in
-            caller.permissionKeys.contains(key) || (key == "authenticated" && caller.user != nil)
-                || key.after("userField:").map { caller.isNamed(by: $0, of: row) } == true
-        }
-        guard let lists, !lists.isEmpty else { return fields }
-        return fields.filter { field in !lists.allSatisfy { $0.value.array?.contains(.string(field.key)) == true } }
-    }
+    package var protectsFieldsByUser: Bool { protectedFields.contains { $0.group != "*" } }
 
     private static func isValid(_ key: String, _ value: JSON) -> Bool {
         func isNameList(_ value: JSON) -> Bool { value.array?.allSatisfy { $0.string != nil } == true }

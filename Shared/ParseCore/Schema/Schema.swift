@@ -6,6 +6,8 @@ package struct Schema: Equatable, Sendable {
         var defaultValue: JSON?
         var isRequired: Bool?
 
+        /// A row holds no value for a relation, so that cannot be required.
+        var mustHaveValue: Bool { isRequired == true && type.relationTarget == nil }
         package var isPointer: Bool { if case .pointer = type { true } else { false } }
     }
 
@@ -14,24 +16,39 @@ package struct Schema: Equatable, Sendable {
         case erase, buildIndex, dropIndex
     }
 
+    /// Whether a class exists and, if not, who may bring it into being with a write.
+    package enum Status: Sendable {
+        case declared, creatableByClients, creatableByMasters
+    }
+
     package let parseClass: ParseClass
+    package private(set) var status = Status.declared
     package internal(set) var columns: [String: Column]
-    package internal(set) var permissions = Permissions()
+    package internal(set) var permissions: Permissions
     /// Index names to `{field: 1}`, as the schema API has them.
     var indexes = JSONObject()
+    /// Whether the schema of app data shows `indexes` even if none is left. Code that has deleted one reads that key.
+    var hasHadIndexes = false
     /// By field name.
     package var pendingChanges: [String: PendingChange] = [:]
     /// The columns that a master key has added. `limits.columns` applies to these and to the clients' columns separately.
     var masterColumns: Set<String> = []
 
     /// The class as it is before anything has been written to it.
-    package init(_ parseClass: ParseClass) {
+    package init(_ parseClass: ParseClass, allowsClientClassCreation: Bool = false) {
         self.parseClass = parseClass
         columns = parseClass.builtInColumns.mapValues { Column(type: $0) }
+        permissions = Permissions(initialFor: parseClass, allowsClientClassCreation: allowsClientClassCreation)
+        if parseClass.isAppData, !ParseClass.system.contains(parseClass) {
+            status = allowsClientClassCreation ? .creatableByClients : .creatableByMasters
+        }
     }
 
-    /// The fields whose values are kept in the index table.
+    package var isDeclared: Bool { status == .declared }
+
+    /// The fields of installations that are in the index of equal values. App data has only `indexDefinitions`.
     package var indexedFields: Set<String> {
+        guard !parseClass.isAppData else { return [] }
         let listed = indexes.flatMap { $0.value.object?.keys ?? [] }
         let always = parseClass.alwaysIndexedFields + columns.filter(\.value.isPointer).keys
         return Set(listed + always).subtracting(parseClass.identifierFields + ["createdAt", "updatedAt"])
@@ -52,6 +69,9 @@ package struct Schema: Equatable, Sendable {
                 throw ParseError(.tryLater, "The field \(field) is being deleted. Try again shortly.")
             }
             if let column = columns[field] {
+                if column.type.relationTarget != nil, edit.operation == .set(.null) {
+                    throw ParseError(.wrongType, "\(field) is a relation. Use Delete to empty it.")
+                }
                 guard let type = edit.columnType, type != column.type else { continue }
                 throw mismatch(field, expected: column.type, got: type)
             } else if edit.operation != .delete {
@@ -76,7 +96,9 @@ package struct Schema: Equatable, Sendable {
 
     /// A new row must have every required field. An update must only not remove one, as older rows may lack it.
     package func checkRequired(in object: ParseObject, after update: Update, isNew: Bool) throws(ParseError) {
-        for (name, column) in columns where column.isRequired == true && (isNew || update[name] != nil) {
+        for (name, column) in columns where column.mustHaveValue && (isNew || update[name] != nil) {
+            // A user's row never holds its password, and the rules of users decide who needs these two.
+            if parseClass == .user, name == "password" || name == "username" { continue }
             guard let value = object[name]?.nonNull, value != "" else {
                 throw ParseError(.requiredField, "\(name) is required.")
             }
@@ -114,7 +136,7 @@ extension Schema {
             "className": .string(parseClass.name), "fields": .object(JSONObject(fields)),
             "classLevelPermissions": .object(permissions.json),
         ]
-        json["indexes"] = indexes.isEmpty ? nil : .object(indexes)
+        json["indexes"] = indexes.isEmpty && !hasHadIndexes ? nil : .object(indexes)
         return json
     }
 
@@ -129,9 +151,11 @@ extension Schema {
 
     package init(_ parseClass: ParseClass, storedForm json: JSON) throws(ParseError) {
         self.init(parseClass)
+        status = .declared
         for (name, definition) in json["fields"]?.object ?? [:] { columns[name] = try Column(definition: definition) }
         permissions = try Permissions(json["classLevelPermissions"] ?? .null)
         indexes = json["indexes"]?.object ?? [:]
+        hasHadIndexes = parseClass.isAppData && json["indexes"] != nil
         masterColumns = Set(json["mastersColumns"]?.array?.compactMap(\.string) ?? [])
         for (name, change) in json["sweeps"]?.object ?? [:] {
             pendingChanges[name] = change.string.flatMap(PendingChange.init)

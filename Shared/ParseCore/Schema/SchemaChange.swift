@@ -18,7 +18,10 @@ extension Schema {
         for (name, keys) in try body.members(of: "indexes") {
             try keys["__op"] == "Delete" ? deleteIndex(name) : addIndex(name, keys, limits: limits)
         }
-        if let json = body["classLevelPermissions"]?.nonNull { permissions = try Permissions(json) }
+        if let json = body["classLevelPermissions"]?.nonNull {
+            permissions = try Permissions(json)
+            if parseClass.isAppData { try permissions.check(against: columns) }
+        }
 
         for field in indexedFields.subtracting(indexedBefore).subtracting(indexedWithoutRows) {
             pendingChanges[field] = .buildIndex
@@ -32,7 +35,11 @@ extension Schema {
         guard FieldPath.isFieldName(name) else {
             throw ParseError(.invalidFieldName, "Invalid field name: \(name.quoted).")
         }
-        let column = try Column(definition: definition)
+        guard parseClass.isAppData || definition["type"] != "Relation" else {
+            throw ParseError(.wrongType, #"Invalid field type: "Relation"."#)
+        }
+        var column = try Column(definition: definition)
+        if parseClass.isAppData { column.defaultValue = column.defaultValue?.withoutFileURLs }
         if let type = column.defaultValue.flatMap(FieldType.init(of:)), type != column.type {
             throw mismatch("\(name) default value", expected: column.type, got: type)
         }
@@ -69,13 +76,15 @@ extension Schema {
         if let unknown = fields.first(where: { columns[$0] == nil }) {
             throw ParseError(.invalidQuery, "The field \(unknown.quoted) does not exist, so it cannot be indexed.")
         }
-        guard indexes[name] == nil || indexes[name] == keys else {
+        if parseClass.isAppData { try Self.checkDirections(keys, ofIndex: name) }
+        guard indexes[name] == nil || (indexes[name] == keys && !parseClass.isAppData) else {
             throw ParseError(.invalidQuery, "The index \(name.quoted) exists. Delete it before defining it anew.")
         }
         guard indexes.count < limits.columns else {
             throw .pastLimit("The number of indexes", limits.columns, "columns")
         }
         indexes[name] = keys
+        hasHadIndexes = parseClass.isAppData
     }
 
     private mutating func deleteIndex(_ name: String) throws(ParseError) {

@@ -19,6 +19,13 @@ package struct Setting: Sendable {
         return setting
     }
 
+    /// Throws unless it is an object with no other keys than these, so that a misspelt one is not ignored.
+    package func requireKeys(among known: [String]) throws(UsageError) {
+        guard let keys = json.object?.keys else { throw invalid(expected: "an object") }
+        guard let unknown = keys.first(where: { !known.contains($0) }) else { return }
+        throw UsageError("\(name) has no key \(unknown.quoted). It takes \(known.joined(separator: ", ")).")
+    }
+
     /// The elements of a list. Any other value counts as a list of one.
     package var items: [Setting] {
         json.array?.enumerated().map { Setting(json: $1, name: "\(name)[\($0)]", folder: folder) } ?? [self]

@@ -136,5 +136,35 @@ extension Migration {
                 """
             ]
         },
+        Migration(name: "0008_tracked_events") { sql in
+            // `matches` is a list of pairs: the key of a goal or a guard, and the event's amount or null.
+            let columns: SQL = """
+                id \(sql.serialKey), installation_id \(sql.bytes) NOT NULL, at BIGINT NOT NULL,
+                received_at BIGINT NOT NULL, matches \(sql.bytes) NOT NULL
+                """
+            return ["CREATE TABLE push_goal_event (\(columns))", "CREATE TABLE config_experiment_event (\(columns))"]
+        },
+        // The tables start empty, and a worker adds the earlier events. `amount` is a decimal number, as text.
+        Migration(name: "0009_sums") { sql in
+            [
+                """
+                CREATE TABLE rollup_sum (
+                    event BIGINT NOT NULL, dimension \(sql.bytes) NOT NULL, span BIGINT NOT NULL,
+                    period BIGINT NOT NULL, count BIGINT NOT NULL, amount \(sql.bytes) NOT NULL,
+                    PRIMARY KEY (event, dimension, span, period)) \(sql.keyOnlyTable)
+                """,
+                """
+                CREATE TABLE sum_delta (
+                    id \(sql.serialKey), event BIGINT NOT NULL, dimension \(sql.bytes) NOT NULL,
+                    quarter_hour BIGINT NOT NULL, count BIGINT NOT NULL, amount \(sql.bytes) NOT NULL)
+                """,
+                "CREATE INDEX sum_delta_by_dimension ON sum_delta (dimension, event, quarter_hour)",
+                """
+                CREATE TABLE sum_backfill (
+                    event BIGINT NOT NULL, day BIGINT NOT NULL, count BIGINT NOT NULL, PRIMARY KEY (event, day)
+                ) \(sql.keyOnlyTable)
+                """,
+            ]
+        },
     ]
 }

@@ -19,6 +19,14 @@ package final class AnalyticsStorage: Sendable {
         Outbox(in: database) { AutomationEventOutbox(connection: $0) }
     }
 
+    /// The events that the push service has yet to count towards its goals.
+    package var pushGoalEvents: Outbox<TrackedEventOutbox> { Outbox(in: database) { .forPushGoals($0) } }
+
+    /// The events that the config service has yet to count in its experiments.
+    package var configExperimentEvents: Outbox<TrackedEventOutbox> {
+        Outbox(in: database) { .forConfigExperiments($0) }
+    }
+
     /// Runs `body` on one consistent state.
     package func read<Value: Sendable>(_ body: @escaping @Sendable (AnalyticsTables) throws -> Value) async throws
         -> Value
@@ -54,12 +62,17 @@ package struct AnalyticsTables {
     package var visitors: VisitorStore { VisitorStore(connection: connection) }
     package var openReports: OpenReportOutbox { OpenReportOutbox(connection: connection) }
     package var automationEvents: AutomationEventOutbox { AutomationEventOutbox(connection: connection) }
+    package var pushGoalEvents: TrackedEventOutbox { .forPushGoals(connection) }
+    package var configExperimentEvents: TrackedEventOutbox { .forConfigExperiments(connection) }
     package var views: SavedViewStore { SavedViewStore(connection: connection) }
     package var requestIds: RequestIdStore { RequestIdStore(connection: connection) }
 
     /// Returns whether any delta has yet to be folded.
     package func hasDeltas() throws -> Bool {
-        let anyId: SQL = "SELECT coalesce((SELECT max(id) FROM rollup_delta), (SELECT max(id) FROM visitor_delta))"
+        let anyId: SQL = """
+            SELECT coalesce(
+                (SELECT max(id) FROM rollup_delta), (SELECT max(id) FROM visitor_delta), (SELECT max(id) FROM sum_delta))
+            """
         return try connection.integer(anyId) != nil
     }
 

@@ -31,6 +31,10 @@ package struct Event: Sendable {
     package var wasTooOld = false
     /// Set if an automation needs the event.
     package var automations: AutomationMatch?
+    /// The goals of pushes and automations that count the event.
+    package var pushGoals: [TrackedMatch] = []
+    /// The goals and guards of config experiments that count it.
+    package var configExperiments: [TrackedMatch] = []
     package private(set) var count = 1
 
     package init(name: String, at: Timestamp, dimensions: JSONObject = [:], installationId: String? = nil) {

@@ -104,6 +104,8 @@ package struct EventNameStore {
         guard let id = try connection.integer(deleted) else { return false }
         if try EventStore(connection: connection).remove(where: "name = \(id)", limit: limit) > 0 { return true }
         if try RollupStore(connection: connection).remove(event: id, limit: limit) > 0 { return true }
+        if try SumStore(connection: connection).remove(event: id, limit: limit) > 0 { return true }
+        try connection.execute("DELETE FROM sum_backfill WHERE event = \(id)")
         try connection.execute("DELETE FROM value_count WHERE event = \(id)")
         try connection.execute("DELETE FROM master_value_count WHERE event = \(id)")
         try connection.execute("DELETE FROM master_name WHERE event = \(id)")

@@ -50,21 +50,44 @@ package struct EventSenderStore {
     package func page(of selection: EventSelection, after position: EventPosition, before end: Timestamp, limit: Int)
         throws -> Page
     {
-        let hasName: SQL = selection.nameId.map { "name = \($0) AND" } ?? ""
         var visitors: [Int64] = []
-        var last = position
-        let rows: [Void] = try EventStore(connection: connection).page(after: position, before: end, limit: limit) {
-            var count = 0
-            // This runs for millions of rows, so it reads the columns by position.
-            try connection.forEachRow("SELECT at, id, visitor \(selection.columns) FROM event WHERE \(hasName) \($0)") {
-                row in
-                count += 1
-                last = EventPosition(at: Timestamp(milliseconds: row.int64(at: 0)), id: row.int64(at: 1))
-                if !row.isNull(at: 2), try selection.includes(row) { visitors.append(row.int64(at: 2)) }
-            }
-            return Array(repeating: (), count: count)
+        let next = try forEachEvent(of: selection, after: position, before: end, limit: limit) { visitor, _, _ in
+            visitors.append(visitor)
         }
-        return Page(visitors: visitors, next: rows.count == limit ? last : nil)
+        return Page(visitors: visitors, next: next)
+    }
+
+    /// Looks at the next `limit` events of the selection's name, oldest first, and visits the selected ones that have a
+    /// visitor. Returns where the next page starts, or nil at the end.
+    ///
+    /// - Parameter withDimensions: Without it, `visit` gets nil for them.
+    package func forEachEvent(
+        of selection: EventSelection, after position: EventPosition, before end: Timestamp, limit: Int,
+        withDimensions: Bool = false, _ visit: (_ visitor: Int64, _ milliseconds: Int64, _ dimensions: JSON?) -> Void
+    ) throws -> EventPosition? {
+        let hasName: SQL = selection.nameId.map { "name = \($0) AND" } ?? ""
+        let columns: SQL = withDimensions ? ", dimensions \(selection.columns)" : selection.columns
+        let includesAll = selection.ownName == nil && selection.dimensions.isEmpty
+        var count = 0
+        var next: EventPosition?
+        _ = try EventStore(connection: connection).page(after: position, before: end, limit: limit) { condition in
+            let countBefore = count
+            let sql: SQL = "SELECT at, id, visitor \(columns) FROM event WHERE \(hasName) \(condition)"
+            // This runs for millions of rows, so it reads only the columns that it needs, by position.
+            try connection.forEachRow(sql) { row in
+                let milliseconds = row.int64(at: 0)
+                count += 1
+                if count == limit {
+                    next = EventPosition(at: Timestamp(milliseconds: milliseconds), id: row.int64(at: 1))
+                }
+                // NULL reads as 0, which is no visitor's key.
+                let visitor = row.int64(at: 2)
+                guard visitor != 0, try includesAll || selection.includes(row) else { return }
+                visit(visitor, milliseconds, withDimensions ? try row.json("dimensions") : nil)
+            }
+            return Array(repeating: (), count: count - countBefore)
+        }
+        return next
     }
 
     /// For each visit, how many of the selected events in `times` that visitor has sent on that day.

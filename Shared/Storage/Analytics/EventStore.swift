@@ -9,6 +9,16 @@ package struct EventPosition: Sendable {
 extension EventPosition {
     package init(before time: Timestamp) { self.init(at: time, id: 0) }
 
+    /// Reads what `cursor` has written.
+    package init?(cursor: String) {
+        let parts = cursor.splitBytes(at: "_")
+        guard parts.count == 2, let at = Int64(parts[0]), let id = Int64(parts[1]) else { return nil }
+        self.init(at: Timestamp(milliseconds: at), id: id)
+    }
+
+    /// The position as text, for a caller to send back.
+    package var cursor: String { "\(at.milliseconds)_\(id)" }
+
     fileprivate init(_ row: any Row) { self.init(at: row.time("at"), id: row.int64("id")) }
 }
 
@@ -85,16 +95,21 @@ package struct EventStore {
     }
 
     /// Returns events of one name, oldest first.
-    package func samples(name: Int64, after position: EventPosition, before end: Timestamp, limit: Int) throws
-        -> [EventSample]
-    {
+    ///
+    /// - Parameter readsDimensions: Parsing those takes most of the time. Without it, they are null.
+    package func samples(
+        name: Int64, after position: EventPosition, before end: Timestamp, limit: Int, readsDimensions: Bool = true
+    ) throws -> [EventSample] {
         try page(after: position, before: end, limit: limit) { condition in
+            // This runs for millions of rows, so it reads the columns by position.
             try connection.rows(
-                "SELECT at, id, visitor, count, dimensions, own_name FROM event WHERE name = \(name) AND \(condition)"
+                "SELECT at, id, visitor, count, own_name, dimensions FROM event WHERE name = \(name) AND \(condition)"
             ) { row in
                 EventSample(
-                    position: EventPosition(row), visitor: row.optionalInt64("visitor"), count: row.int("count"),
-                    dimensions: try row.json("dimensions"), ownName: row.optionalText("own_name"))
+                    position: EventPosition(at: Timestamp(milliseconds: row.int64(at: 0)), id: row.int64(at: 1)),
+                    visitor: row.isNull(at: 2) ? nil : row.int64(at: 2), count: Int(row.int64(at: 3)),
+                    dimensions: readsDimensions ? try row.json("dimensions") : .null,
+                    ownName: row.isNull(at: 4) ? nil : row.text(at: 4))
             }
         }
     }
@@ -111,6 +126,20 @@ package struct EventStore {
     package func page(visitor: Int64, day: Int, after position: EventPosition, limit: Int) throws -> [StoredEvent] {
         let isVisitors = Self.belongs(to: "\(visitor)", on: "\(day)")
         return try select(where: "\(isVisitors) AND event.id > \(position.id) ORDER BY event.id LIMIT \(limit)")
+    }
+
+    /// Returns one visitor's events of one day, newest first, without those whose name has been deleted.
+    package func latest(visitor: Int64, day: Int, before position: EventPosition?, limit: Int) throws -> [StoredEvent] {
+        let isVisitors = Self.belongs(to: "\(visitor)", on: "\(day)")
+        // "+ 0" keeps the database from the index by time, which holds everyone's events.
+        let isEarlier: SQL = position.map { "AND (at + 0, event.id) < (\($0.at), \($0.id))" } ?? ""
+        let order: SQL = "ORDER BY at + 0 DESC, event.id DESC"
+        return try select(where: "\(isVisitors) \(isEarlier) AND event_name.name IS NOT NULL \(order) LIMIT \(limit)")
+    }
+
+    /// Returns the time of the earliest event from `start` on.
+    package func firstTime(from start: Timestamp) throws -> Timestamp? {
+        try connection.time("SELECT at FROM event WHERE at >= \(start) ORDER BY at LIMIT 1")
     }
 
     /// Removes up to `limit` of the events that some visitors have sent on some days, and returns how many.

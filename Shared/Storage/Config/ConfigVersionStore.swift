@@ -18,6 +18,13 @@ package struct ConfigVersionStore {
     let connection: any Connection
 
     package var triggerOutbox: TriggerOutbox { TriggerOutbox(connection: connection) }
+    package var schedule: ScheduledChangeStore { ScheduledChangeStore(connection: connection) }
+    package var experiments: ConfigExperimentStore { ConfigExperimentStore(connection: connection) }
+    package var participants: ParticipantStore { ParticipantStore(connection: connection) }
+    package var experimentHistory: ExperimentHistoryStore { ExperimentHistoryStore(connection: connection) }
+
+    /// The database's clock.
+    package var now: Timestamp { connection.now }
 
     /// Returns 0 before the first write.
     package func newestNumber() throws -> Int { Int(try connection.integer("SELECT max(id) FROM config_version") ?? 0) }
@@ -33,6 +40,10 @@ package struct ConfigVersionStore {
         try connection.rows(
             "SELECT \(Self.columns) FROM config_version WHERE id < \(number) ORDER BY id DESC LIMIT \(limit)",
             Self.version)
+    }
+
+    package func list(numbers: [Int]) throws -> [ConfigVersion] {
+        try connection.rows("SELECT \(Self.columns) FROM config_version WHERE id IN \(list: numbers)", Self.version)
     }
 
     /// The database refuses any number but the next.

@@ -29,6 +29,19 @@ package enum DataLocation: Sendable, CustomStringConvertible {
         }
     }
 
+    /// Returns whether it has the data service's database. Asking creates nothing.
+    package func holdsAppData() throws -> Bool {
+        if let folder { return DataFolder(folder).holdsAppData }
+        return try connecting(to: .appData) {
+            try $0.integer("SELECT 1 WHERE to_regclass('migration') IS NOT NULL") != nil
+        }
+    }
+
+    /// The databases that it has.
+    func databases() throws -> [DatabaseDefinition] {
+        DatabaseDefinition.required + (try holdsAppData() ? [.appData] : [])
+    }
+
     /// Throws if a SQLite file is missing or damaged. It blocks until it has read them all.
     package func checkForDamage() throws { try folder.map(DataFolder.init)?.checkPages() }
 

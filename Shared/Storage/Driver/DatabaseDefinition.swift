@@ -5,7 +5,10 @@ struct DatabaseDefinition: Sendable {
         name: "config", migrations: Migration.config, readers: 1, concurrentWriters: 1)
     static let analytics = DatabaseDefinition(
         name: "analytics", migrations: Migration.analytics, readers: 2, concurrentWriters: 6)
-    static let all = [push, config, analytics]
+    static let appData = DatabaseDefinition(
+        name: "data", migrations: Migration.appData, readers: 4, concurrentWriters: 16)
+    /// Those that every deployment has. That of app data exists only once the setting has been on.
+    static let required = [push, config, analytics]
 
     let name: SQL
     let migrations: [Migration]

@@ -6,7 +6,11 @@ import ParseCore
 protocol ClassTable {
     var connection: any Connection { get }
     var name: SQL { get }
-    /// Nil if the class has no index of its fields.
+    /// Takes the place of `name` in a query for the rows with given keys.
+    var nameForKeys: SQL { get }
+    /// Takes the place of `name` in a query that goes through the rows in the order of their keys.
+    var nameInKeyOrder: SQL { get }
+    /// Nil if the class has no index of equal values.
     var fieldIndex: FieldIndex? { get }
     /// Whether `addingComputedFields` does anything, and so may use the connection.
     var hasComputedFields: Bool { get }
@@ -19,10 +23,16 @@ protocol ClassTable {
     /// The rows as readers see them, with the fields that are worked out from other tables.
     func addingComputedFields(to rows: [StoredObject]) throws -> [StoredObject]
 
+    /// This table, relying on a schema that has been read already.
+    func withCachedSchema(_ version: SchemaStore.Version) -> Self
+
     /// Returns the new row's key.
     func insertRow(_ object: ParseObject) throws -> Int64
+    /// Returns the new rows' keys, in their order.
+    func insertRows(_ objects: [ParseObject]) throws -> [Int64]
     func updateRow(_ stored: StoredObject, to object: ParseObject) throws
     func delete(_ stored: StoredObject) throws
+    func delete(_ rows: [StoredObject]) throws
 }
 
 /// An indexed column that holds a copy of a field which tells rows apart.
@@ -34,6 +44,8 @@ struct IdentifierColumn {
 }
 
 extension ClassTable {
+    var nameForKeys: SQL { name }
+    var nameInKeyOrder: SQL { name }
     var fieldIndex: FieldIndex? { nil }
     var hasComputedFields: Bool { false }
     var deletionChangesOtherTables: Bool { false }
@@ -41,6 +53,10 @@ extension ClassTable {
     func identifierColumn(for field: String) -> IdentifierColumn? { field == "objectId" ? .objectId : nil }
 
     func addingComputedFields(to rows: [StoredObject]) throws -> [StoredObject] { rows }
+
+    func withCachedSchema(_ version: SchemaStore.Version) -> Self { self }
+
+    func insertRows(_ objects: [ParseObject]) throws -> [Int64] { try objects.map(insertRow) }
 
     func insertRow(_ object: ParseObject) throws -> Int64 {
         try connection.insert(
@@ -57,6 +73,8 @@ extension ClassTable {
     }
 
     func delete(_ stored: StoredObject) throws { try deleteRow(key: stored.key) }
+
+    func delete(_ rows: [StoredObject]) throws { for stored in rows { try delete(stored) } }
 
     func deleteRow(key: Int64) throws { try connection.execute("DELETE FROM \(name) WHERE id = \(key)") }
 }

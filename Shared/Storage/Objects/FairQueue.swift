@@ -16,9 +16,11 @@ package final class FairQueue: Sendable {
 
     /// After a job that took longer than this, the next waits as long again, so that the database is free half the time.
     private static let longJobTime = Duration.milliseconds(20)
-    private static let maxPause = Duration.seconds(1)
 
+    private let maxPause: Duration
     private let state = Locked(State())
+
+    package init(maxPause: Duration = .seconds(1)) { self.maxPause = maxPause }
 
     var waitingCount: Int { state.withLock { $0.waiting.values.map(\.count).reduce(0, +) } }
 
@@ -44,7 +46,7 @@ package final class FairQueue: Sendable {
     private func finishJob(lasting time: Duration) {
         guard time > Self.longJobTime else { return startNextJob() }
         Task {
-            try? await Task.sleep(for: min(time, Self.maxPause))
+            try? await Task.sleep(for: min(time, maxPause))
             startNextJob()
         }
     }

@@ -2,7 +2,8 @@ import ParseCore
 
 /// A table of (field, value, row key) that finds the rows of one class by the value of a field.
 ///
-/// It serves channels, pointers and the schema's indexes. An array has an entry for each of its elements.
+/// It serves the installations' channels, pointers and indexed fields. Unlike an `OrderedIndex`, it finds only equal
+/// values, but always in the order of the rows' keys, in which a push is planned. An array has an entry for each element.
 struct FieldIndex {
     /// One row's fields before and after a write.
     struct Change {
@@ -22,11 +23,7 @@ struct FieldIndex {
     let connection: any Connection
     let workBudget: WorkBudget?
 
-    /// Brings one row's entries for `fields` in line with its new values.
-    func update(key: Int64, from old: JSONObject, to new: JSONObject, fields: Set<String>) throws {
-        try update([Change(key: key, old: old, new: new)], fields: fields)
-    }
-
+    /// Brings the rows' entries for `fields` in line with their new values.
     func update(_ changes: [Change], fields: Set<String>) throws {
         var removed: [Entry] = []
         var added: [Entry] = []

@@ -24,6 +24,8 @@ package protocol ObjectStorage: AnyObject, Sendable {
 package protocol ObjectTables {
     /// The database's clock.
     var now: Timestamp { get }
+    /// Whether it is the data service's database, and not the push service's.
+    var holdsAppData: Bool { get }
     var schemas: SchemaStore { get }
     var hooks: HookStore { get }
     var requestIds: RequestIdStore { get }

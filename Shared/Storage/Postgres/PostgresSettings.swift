@@ -8,6 +8,8 @@ struct PostgresSettings {
         // scanning.
         "enable_seqscan": "off", "enable_bitmapscan": "off", "enable_hashjoin": "off", "enable_mergejoin": "off",
         "jit": "off", "plan_cache_mode": "force_generic_plan", "lock_timeout": "4s",
+        // See `OutsideWrites`.
+        "belfry.keeps_indexes": "on",
     ]
 
     /// For a session of Belfry's own. They release the locks of a host that has vanished soon.

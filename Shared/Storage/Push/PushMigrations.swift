@@ -241,5 +241,60 @@ extension Migration {
                 "CREATE TABLE lost_token (installation BIGINT PRIMARY KEY)",
             ]
         },
+        Migration(name: "0010_goals") { sql in
+            [
+                """
+                CREATE TABLE goal (
+                    id \(sql.serialKey), definition \(sql.bytes) NOT NULL, announced_at BIGINT,
+                    reserved_until BIGINT NOT NULL)
+                """,
+                // A measurement belongs to a campaign or to an automation. One that is being removed has no goal.
+                """
+                CREATE TABLE goal_measurement (
+                    id \(sql.serialKey), campaign BIGINT, automation BIGINT, goal BIGINT, created_at BIGINT NOT NULL,
+                    is_enrolling BIGINT NOT NULL, closes_at BIGINT, targeted BIGINT NOT NULL, holdout BIGINT NOT NULL,
+                    settings \(sql.bytes) NOT NULL)
+                """,
+                "CREATE INDEX goal_measurement_by_campaign ON goal_measurement (campaign) WHERE campaign IS NOT NULL",
+                """
+                CREATE INDEX goal_measurement_by_automation ON goal_measurement (automation) WHERE automation IS NOT NULL
+                """,
+                "CREATE INDEX goal_measurement_by_goal ON goal_measurement (goal, is_enrolling, closes_at)",
+                """
+                CREATE TABLE goal_result (
+                    measurement BIGINT NOT NULL, device_group BIGINT NOT NULL, converted BIGINT NOT NULL,
+                    amount \(sql.bytes) NOT NULL, PRIMARY KEY (measurement, device_group)) \(sql.keyOnlyTable)
+                """,
+                """
+                CREATE TABLE goal_window (
+                    id \(sql.serialKey), goal BIGINT NOT NULL, is_shared BIGINT NOT NULL, place BIGINT NOT NULL,
+                    starts_at BIGINT NOT NULL, ends_at BIGINT NOT NULL, duration BIGINT NOT NULL,
+                    measurement BIGINT NOT NULL, is_new BIGINT NOT NULL, windows \(sql.bytes) NOT NULL)
+                """,
+                "CREATE INDEX goal_window_by_place ON goal_window (goal, is_shared, place, ends_at)",
+                "CREATE INDEX goal_window_by_end ON goal_window (ends_at)",
+                "CREATE INDEX goal_window_new ON goal_window (id) WHERE is_new = 1",
+                """
+                CREATE TABLE goal_event (
+                    installation BIGINT NOT NULL, goal BIGINT NOT NULL, at BIGINT NOT NULL, message BIGINT NOT NULL,
+                    amount \(sql.bytes) NOT NULL, stored_at BIGINT NOT NULL,
+                    PRIMARY KEY (installation, goal, at, message)) \(sql.keyOnlyTable)
+                """,
+                "CREATE INDEX goal_event_by_age ON goal_event (stored_at)",
+                """
+                CREATE TABLE goal_member (
+                    installation BIGINT NOT NULL, automation BIGINT NOT NULL, measurement BIGINT NOT NULL,
+                    PRIMARY KEY (installation, automation)) \(sql.keyOnlyTable)
+                """,
+                "CREATE INDEX goal_member_by_automation ON goal_member (automation, installation)",
+                """
+                CREATE TABLE goal_conversion (
+                    installation BIGINT NOT NULL, measurement BIGINT NOT NULL, PRIMARY KEY (installation, measurement)
+                ) \(sql.keyOnlyTable)
+                """,
+                "CREATE INDEX goal_conversion_by_measurement ON goal_conversion (measurement, installation)",
+            ]
+        },
+        installationIndexes,
     ]
 }

@@ -16,6 +16,8 @@ extension PushStorage: ObjectStorage {
 }
 
 extension PushTables: ObjectTables {
+    package var holdsAppData: Bool { false }
+
     package func objects(_ parseClass: ParseClass) -> ObjectStore {
         let table: (any ClassTable)? =
             switch parseClass {

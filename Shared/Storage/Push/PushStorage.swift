@@ -56,7 +56,8 @@ package final class PushStorage: Sendable {
     /// From now on, a database that turns out to be a restored dump has its unfinished pushes paused.
     package func watchForRestores(_ onRestore: @escaping @Sendable (_ pausedPushes: Int) -> Void) async throws {
         guard database is PostgresDatabase else { return }
-        let watch = try await RestoreWatch(database: database, onRestore: onRestore)
+        let watch = try await RestoreWatch(
+            database: database, table: "campaign", pause: { try $0.pauseAllCampaigns() }, onRestore: onRestore)
         restoreWatch.withLock { $0 = watch }
     }
 

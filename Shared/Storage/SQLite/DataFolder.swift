@@ -17,10 +17,28 @@ struct DataFolder: Sendable {
     var backupMarker: String { "\(path)/unfinished-backup" }
     private var setUpMarker: String { "\(path)/unfinished-setup" }
 
+    /// It is written once the file of app data has its tables, so that the loss of that file is noticed too.
+    private var appDataMarker: String { "\(path)/has-app-data" }
+
+    /// The databases whose files must be there, and whole.
+    private var expectedDatabases: [DatabaseDefinition] {
+        DatabaseDefinition.required + (Files.exists(appDataMarker) ? [.appData] : [])
+    }
+
+    /// The marker is missing if someone has copied only the databases' files.
+    var holdsAppData: Bool { Files.exists(appDataMarker) || Files.size(of: file(of: .appData)) ?? 0 > 0 }
+
+    func markAppData() throws {
+        guard !Files.exists(appDataMarker) else { return }
+        let note = "Belfry will not open this folder without \(DatabaseDefinition.appData.fileName).\n"
+        try Files.writePrivate(Array(note.utf8), to: appDataMarker, replacing: true)
+        try Files.syncFolder(path)
+    }
+
     func file(of definition: DatabaseDefinition) -> String { "\(path)/\(definition.fileName)" }
 
     var hasFiles: Bool {
-        DatabaseDefinition.all.contains { definition in
+        DatabaseDefinition.required.contains { definition in
             ["", "-wal", "-shm"].contains { Files.exists(file(of: definition) + $0) }
         }
     }
@@ -53,7 +71,7 @@ struct DataFolder: Sendable {
             throw StorageError(.failed, "\(path) holds a backup that was not finished. Delete it, and use another.")
         }
         guard isSetUp else { return }
-        for file in DatabaseDefinition.all.map(file(of:)) {
+        for file in expectedDatabases.map(file(of:)) {
             guard let size = Files.size(of: file) else {
                 throw StorageError(.failed, "\(file) is missing. Put it back, or restore the folder from a backup.")
             }
@@ -69,7 +87,7 @@ struct DataFolder: Sendable {
     func checkPages() throws {
         try checkSizes()
         guard isSetUp else { return }
-        for file in DatabaseDefinition.all.map(file(of:)) {
+        for file in expectedDatabases.map(file(of:)) {
             let connection = try SQLiteConnection(path: file, isReadOnly: true, settings: ["PRAGMA cache_size = -512"])
             if let damage = try Self.damage(on: connection) { throw StorageError(damageIn: file, damage) }
         }

@@ -34,6 +34,7 @@ final class SQLiteConnection: Connection, @unchecked Sendable {  // Handed once 
         self.clock = clock
         sqlite3_busy_poll(handle)
         replaceAutomaticCheckpoints()
+        exemptFromOutsideWrites()
         for setting in settings { try execute(setting) }
     }
 
@@ -64,6 +65,17 @@ final class SQLiteConnection: Connection, @unchecked Sendable {  // Handed once 
                 Unmanaged<SQLiteConnection>.fromOpaque(context).takeUnretainedValue().pagesInLog = Int(pages)
                 return SQLITE_OK
             }, Unmanaged.passUnretained(self).toOpaque())
+    }
+
+    /// Leaves the work of the triggers of `OutsideWrites` out of every statement that this connection prepares.
+    private func exemptFromOutsideWrites() {
+        sqlite3_set_authorizer(
+            handle,
+            { _, action, _, _, _, trigger in
+                guard action == SQLITE_INSERT, let trigger else { return SQLITE_OK }
+                let isExempt = String(cString: trigger).hasPrefix(OutsideWrites.sqliteTriggerPrefix.text)
+                return isExempt ? SQLITE_IGNORE : SQLITE_OK
+            }, nil)
     }
 
     func execute(_ sql: SQL) throws { try run(sql) { _ in } }

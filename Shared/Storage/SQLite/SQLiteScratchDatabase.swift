@@ -19,8 +19,11 @@ final class SQLiteScratchDatabase: Database {
 
     /// Returns a temporary copy of the file, if that exists. It has no name, so even a killed process leaves nothing
     /// behind.
-    static func temporaryCopy(of path: String?) throws -> SQLiteScratchDatabase {
-        let connection = try SQLiteConnection(path: "", settings: settings + ["PRAGMA journal_mode = OFF"])
+    ///
+    /// - Parameter hasSavepoints: Whether a write may roll back to one, which takes a journal.
+    static func temporaryCopy(of path: String?, hasSavepoints: Bool = false) throws -> SQLiteScratchDatabase {
+        let journal: [SQL] = hasSavepoints ? [] : ["PRAGMA journal_mode = OFF"]
+        let connection = try SQLiteConnection(path: "", settings: settings + journal)
         if let path, Files.exists(path) { try connection.copy(from: try .snapshot(of: path)) }
         try connection.execute("BEGIN")
         return try SQLiteScratchDatabase(connection)

@@ -23,7 +23,7 @@ extension ObjectStore {
     /// The keys of all rows after `key`, up to `lastKey`, in ascending order.
     func allKeys(after key: Int64, through lastKey: Int64, limit: Int) throws -> [Int64] {
         try connection.integers(
-            "SELECT id FROM \(table.name) WHERE id > \(key) AND id <= \(lastKey) ORDER BY 1 LIMIT \(limit)")
+            "SELECT id FROM \(table.nameInKeyOrder) WHERE id > \(key) AND id <= \(lastKey) ORDER BY 1 LIMIT \(limit)")
     }
 
     /// For each read, the keys that it finds up to `lastKey`, in ascending order.

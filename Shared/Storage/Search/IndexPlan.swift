@@ -27,6 +27,8 @@ struct IndexPlan: Sendable {
 
     let lookups: [Lookup]
     let breadth: Breadth
+    /// The fields by which it looks rows up.
+    let narrowingFields: Set<String>
     /// Whether every row that is found also matches, so that its JSON need not be read.
     var isExact: Bool
 
@@ -47,14 +49,16 @@ struct IndexPlan: Sendable {
         case .any(let branches, _):
             let plans = try branches.compactMap { try best(for: $0, in: store) }
             guard plans.count == branches.count, let breadth = plans.map(\.breadth).max() else { return nil }
-            return IndexPlan(lookups: plans.flatMap(\.lookups), breadth: breadth, isExact: plans.allSatisfy(\.isExact))
+            return IndexPlan(
+                lookups: plans.flatMap(\.lookups), breadth: breadth,
+                narrowingFields: Set(plans.flatMap(\.narrowingFields)), isExact: plans.allSatisfy(\.isExact))
         case .field(let path, let condition, _) where path.nested.isEmpty:
             guard let column = try store.table.identifierColumn(for: path.root) else {
                 return try fieldPlan(path.root, condition, in: store)
             }
-            return try identifierPlan(path.root, condition) ?? prefixPlan(column, condition, in: store)
+            return try identifierPlan(path.root, condition) ?? prefixPlan(path.root, column, condition, in: store)
         case .inSet(let set, _):
-            return IndexPlan(lookups: [.set(set)], breadth: .set, isExact: true)
+            return IndexPlan(lookups: [.set(set)], breadth: .set, narrowingFields: ["$did"], isExact: true)
         case .field, .none, .did:
             return nil
         }
@@ -67,14 +71,16 @@ struct IndexPlan: Sendable {
         let lookups = wanted.values.compactMap(\.string).map {
             Lookup.entry(in: .identifier(field), value: Array($0.utf8))
         }
-        return IndexPlan(lookups: lookups, breadth: .identifier, isExact: true)
+        return IndexPlan(lookups: lookups, breadth: .identifier, narrowingFields: [field], isExact: true)
     }
 
     /// A plan for the start of an identifier.
     ///
     /// That index does not give the keys in order, so they are all read at once. When they are too many for that, a
     /// plain scan soon meets them anyway.
-    private static func prefixPlan(_ column: IdentifierColumn, _ condition: Condition, in store: ObjectStore) throws
+    private static func prefixPlan(
+        _ field: String, _ column: IdentifierColumn, _ condition: Condition, in store: ObjectStore
+    ) throws
         -> IndexPlan?
     {
         guard case .matches(let pattern) = condition, let prefix = pattern.literalPrefix, !prefix.isEmpty else {
@@ -83,7 +89,8 @@ struct IndexPlan: Sendable {
         let keys = try store.keys(whose: column, startsWith: prefix, limit: maxValuesForPrefix + 1)
         guard keys.count <= maxValuesForPrefix else { return nil }
         // The plan is not exact, because a row that was found may change before the scan comes to it.
-        return IndexPlan(lookups: [.keys(keys.sorted())], breadth: .prefix, isExact: keys.isEmpty)
+        return IndexPlan(
+            lookups: [.keys(keys.sorted())], breadth: .prefix, narrowingFields: [field], isExact: keys.isEmpty)
     }
 
     private static func fieldPlan(_ field: String, _ condition: Condition, in store: ObjectStore) throws -> IndexPlan? {
@@ -93,7 +100,7 @@ struct IndexPlan: Sendable {
         let breadth: Breadth =
             field == "channels" ? .channel : version.schema.columns[field]?.isPointer == true ? .pointer : .field
         let lookups = values.map { Lookup.entry(in: .field(field), value: $0.bytes) }
-        return IndexPlan(lookups: lookups, breadth: breadth, isExact: true)
+        return IndexPlan(lookups: lookups, breadth: breadth, narrowingFields: [field], isExact: true)
     }
 
     /// The values that meet the condition. Nil if the index cannot list them.

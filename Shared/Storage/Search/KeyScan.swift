@@ -34,7 +34,9 @@ package struct KeyScan: Sendable {
     private var merge: LookupMerge?
     private var indexedFields: Set<String>
     /// Whether every candidate that passes `setTests` matches the filter.
-    private var isExact: Bool
+    private(set) var isExact: Bool
+    /// The look-ups that it began with; nil if it reads every row.
+    let plan: IndexPlan?
 
     /// Every key up to this one has been looked at.
     package private(set) var cursor: Int64
@@ -44,7 +46,7 @@ package struct KeyScan: Sendable {
     package var timeLimit: TimeLimit?
 
     /// How many look-ups in indexes it began with; nil if it reads every row.
-    package let lookUps: Int?
+    package var lookUps: Int? { plan?.lookups.count }
 
     /// Whether it has to read the JSON of nearly every row.
     package var readsEveryRow: Bool { lookUps == nil && !isExact && !filter.isEmpty }
@@ -68,7 +70,7 @@ package struct KeyScan: Sendable {
         let plan = try planOfOthers ?? IndexPlan.best(for: .all(clauses.filter { SetTest($0) != nil }), in: store)
         merge = plan.map { LookupMerge($0.lookups, after: cursor) }
         indexedFields = plan?.fields ?? []
-        lookUps = plan?.lookups.count
+        self.plan = plan
         isExact = planOfOthers?.isExact ?? others.isEmpty
     }
 
@@ -98,13 +100,13 @@ package struct KeyScan: Sendable {
     private mutating func nextCandidatesInSets(in tables: any ObjectTables, limit: Int) throws
         -> (keys: [Int64], memberships: Memberships)
     {
-        var keys = try nextCandidates(in: tables.objects(parseClass), limit: limit)
+        var keys = try nextIndexedKeys(in: tables.objects(parseClass), limit: limit)
         let memberships = try tables.behaviourSets.memberships(of: keys, for: filter)
         for test in setTests { keys.removeAll { memberships.isMember($0, of: test.set) != test.wantsMembers } }
         return (keys, memberships)
     }
 
-    private mutating func nextCandidates(in store: ObjectStore, limit: Int) throws -> [Int64] {
+    private mutating func nextIndexedKeys(in store: ObjectStore, limit: Int) throws -> [Int64] {
         try stopUsingDroppedIndexes(in: store)
         let keys =
             try merge?.nextKeys(in: store, through: lastKey, limit: limit)
@@ -122,4 +124,12 @@ package struct KeyScan: Sendable {
         indexedFields = []
         isExact = false
     }
+}
+
+extension KeyScan: Walk {
+    mutating func nextCandidates(in tables: any ObjectTables, limit: Int) throws -> [Int64] {
+        try nextCandidatesInSets(in: tables, limit: limit).keys
+    }
+
+    func hasPassed(_ rank: RowRank, in order: RowOrder) -> Bool { order.isByKey && rank.key <= cursor }
 }

@@ -5,44 +5,38 @@ import ParseCore
 /// It reads short pages, each in a transaction of its own, so a slow search neither blocks other readers nor makes the
 /// write-ahead log grow.
 package struct Search: Sendable {
-    private static let objectPageSize = 256
     private static let keyPageSize = 1024
     /// Up to so many installations have their behaviour looked up one by one.
     private static let maxCandidates = 50
     /// For how long a behaviour set is kept if nothing limits the time of the search that needs it.
     package static let longestSetLifetime = Duration.seconds(86_400)
 
-    private let storage: any ObjectStorage
-    private let upstream: (any UpstreamClasses)?
+    let storage: any ObjectStorage
+    let externalClasses: (any ExternalClasses)?
     private let behaviours: (any BehaviourSource)?
     private let setLifetime: Duration
-    private let limits: Limits
-    private let policy: RowVisibility.Policy?
-    private let timeLimit: TimeLimit
+    let limits: Limits
+    let policy: RowVisibility.Policy?
+    let timeLimit: TimeLimit
 
     /// - Parameters:
+    ///   - externalClasses: Without them, a subquery on a class in another database is refused.
     ///   - behaviours: Without one, `$did` and `$didNot` are refused.
     ///   - policy: Hides rows, from subqueries too. Without one, the search sees every row.
     ///   - isAwaited: Work that nobody waits on has no limit on its time.
+    ///   - timeLimit: Takes the place of one that starts now.
     package init(
-        _ storage: any ObjectStorage, upstream: (any UpstreamClasses)?, behaviours: (any BehaviourSource)? = nil,
+        _ storage: any ObjectStorage, externalClasses: (any ExternalClasses)?, behaviours: (any BehaviourSource)? = nil,
         limits: Limits,
-        policy: RowVisibility.Policy? = nil, isAwaited: Bool = true
+        policy: RowVisibility.Policy? = nil, isAwaited: Bool = true, timeLimit: TimeLimit? = nil
     ) {
         self.storage = storage
-        self.upstream = upstream
+        self.externalClasses = externalClasses
         self.behaviours = behaviours
         setLifetime = isAwaited ? .seconds(limits.querySeconds) + .seconds(60) : Self.longestSetLifetime
         self.limits = limits
         self.policy = policy
-        timeLimit = TimeLimit(seconds: isAwaited ? limits.querySeconds : nil)
-    }
-
-    /// Runs the subqueries, and returns the values that each selects.
-    package func answers(for constraints: Where) async throws -> [[JSON]] {
-        var answers: [[JSON]] = []
-        for subquery in constraints.subqueries { answers.append(try await answer(to: subquery)) }
-        return answers
+        self.timeLimit = timeLimit ?? TimeLimit(seconds: isAwaited ? limits.querySeconds : nil)
     }
 
     /// Finds who meets each behaviour. Any sets that it stores expire some time after the search.
@@ -77,52 +71,30 @@ package struct Search: Sendable {
     }
 
     package func count(_ parseClass: ParseClass, matching filter: Filter) async throws -> Int {
-        let visibility = try await visibility(of: parseClass, for: .count)
-        if filter.conjuncts.isEmpty, visibility.includesAll {
+        if filter.conjuncts.isEmpty, try await visibility(of: parseClass, for: .count).includesAll {
             return try await storage.readObjects { try $0.objects(parseClass).count() }
         }
-        var scan = try await startScan(parseClass, matching: filter, visibility: visibility)
         var count = 0
-        while !scan.isFinished {
-            count += try await readPage(of: &scan) { try $0.nextKeys(in: $1, limit: Self.keyPageSize) }.count
-        }
+        _ = try await scan(parseClass, matching: filter, for: .count) { count += $0.count }
         return count
     }
 
-    /// The keys of the first `limit` matches.
-    package func keys(of parseClass: ParseClass, matching filter: Filter, ordering: Ordering, limit: Int) async throws
-        -> KeyList
-    {
-        let visibility = try await visibility(of: parseClass, for: .find)
-        var scan = try await startScan(parseClass, matching: filter, visibility: visibility)
-        guard ordering.keys.isEmpty else {
-            var sortedScan = SortedScan(parseClass, matching: filter, visibility: visibility, ordering: ordering)
-            sortedScan?.timeLimit = timeLimit
-            return try await sortedKeys(from: scan, or: sortedScan, ordering: ordering, limit: limit)
-        }
-        var keys = KeyList()
-        while keys.count < limit, !scan.isFinished {
-            let page = try await readPage(of: &scan) { try $0.nextKeys(in: $1, limit: Self.objectPageSize) }
-            keys.append(page, upTo: limit)
-        }
-        return keys
-    }
-
+    /// Installations come in the order of their keys, and app data in any order.
     package func forEachObject(
         of parseClass: ParseClass, matching filter: Filter, _ visit: (StoredObject) throws -> Void
     ) async throws {
-        let visibility = try await visibility(of: parseClass, for: .find)
-        var scan = try await startScan(parseClass, matching: filter, visibility: visibility)
-        while !scan.isFinished {
-            let page = try await readPage(of: &scan) { try $0.nextObjects(in: $1, limit: Self.objectPageSize) }
-            for stored in page { try visit(stored) }
+        _ = try await scan(parseClass, matching: filter, for: .find) { matches in
+            for match in matches {
+                if let object = match.object { try visit(StoredObject(key: match.key, object: object)) }
+            }
         }
     }
 
     /// Visits what `load` reads for the keys of the matches. It gets a page of keys, in the transaction that found them.
     package func forEach<Value: Sendable>(
         of parseClass: ParseClass, matching filter: Filter,
-        loading load: @escaping @Sendable ([Int64], any ObjectTables) throws -> [Value], _ visit: (Value) -> Void
+        loading load: @escaping @Sendable ([Int64], any ObjectTables) throws -> [Value],
+        _ visit: (Value) async throws -> Void
     ) async throws {
         let visibility = try await visibility(of: parseClass, for: .find)
         var scan = try await startScan(parseClass, matching: filter, visibility: visibility)
@@ -130,7 +102,7 @@ package struct Search: Sendable {
             let page = try await readPage(of: &scan) { scan, tables in
                 try load(try scan.nextKeys(in: tables, limit: Self.keyPageSize), tables)
             }
-            for value in page { visit(value) }
+            for value in page { try await visit(value) }
         }
     }
 
@@ -142,56 +114,45 @@ package struct Search: Sendable {
         return scan.isFinished && found.count <= Self.maxCandidates ? found : nil
     }
 
-    private func answer(to subquery: Where.Subquery) async throws -> [JSON] {
-        var values: Set<JSON> = []
-        func add(_ row: ParseObject, className: String) throws {
-            try timeLimit.check()
-            values.formUnion(subquery.values(in: row, of: className))
-            guard values.count <= limits.subqueryValues else {
-                throw ParseError.pastLimit(
-                    "The number of values in a subquery's answer", limits.subqueryValues, "subqueryValues")
+    /// Visits all matches, a page at a time, and returns the scanner as it has ended.
+    ///
+    /// - Parameter action: For a count, the matches need not come with their rows.
+    func scan(
+        _ parseClass: ParseClass, matching filter: Filter, for action: Permissions.Action,
+        _ visit: ([RowScanner.Match]) throws -> Void
+    ) async throws -> RowScanner {
+        let first = try await read { tables in
+            var scanner = try makeScanner(of: parseClass, matching: filter, for: action, in: tables)
+            var matches: [RowScanner.Match] = []
+            while !scanner.isFinished, scanner.hasRoomInFirstTransaction {
+                matches += try scanner.nextMatches(in: tables)
             }
+            return (scanner: scanner, matches: matches)
         }
-        switch subquery.source {
-        case .local(let parseClass, let constraints):
-            try await forEachObject(of: parseClass, matching: try await filter(for: constraints)) {
-                try add($0.object, className: parseClass.name)
+        var scanner = first.scanner
+        try visit(first.matches)
+        while !scanner.isFinished {
+            let matches = try await readPage(of: &scanner) { scanner, tables in
+                try scanner.resume(in: tables)
+                return try scanner.nextMatches(in: tables)
             }
-        case .upstream(let query):
-            guard let upstream else { throw query.unanswerable }
-            try await upstream.forEachRow(of: query, key: subquery.key?.root, add)
+            try visit(matches)
         }
-        return Array(values)
+        return scanner
     }
 
-    /// Races two ways to find the first rows in an order.
-    ///
-    /// Walking the rows in that order is quick where many match, and sorting all that an index finds is quick where few
-    /// do. Nothing tells beforehand which holds. So where both are possible, they read a page each in alternation, and
-    /// the first to finish answers.
-    private func sortedKeys(from keyScan: KeyScan, or sortedScan: SortedScan?, ordering: Ordering, limit: Int)
-        async throws -> KeyList
-    {
-        var keyScan = keyScan
-        var topRows = TopRows(ordering: ordering, limit: limit)
-        var sortedScan = sortedScan
-        var keysInOrder = KeyList()
-        let usesKeyScan = sortedScan == nil || keyScan.usesIndex
-        while true {
-            if usesKeyScan {
-                let entries = try await readPage(of: &keyScan) { scan, tables in
-                    try scan.nextObjects(in: tables, limit: Self.objectPageSize).map { TopRows.Entry($0, in: ordering) }
-                }
-                topRows.add(entries)
-                if keyScan.isFinished { return topRows.keys }
-            }
-            if var scan = sortedScan {
-                let page = try await readPage(of: &scan) { try $0.nextKeys(in: $1, limit: Self.objectPageSize) }
-                keysInOrder.append(page, upTo: limit)
-                if keysInOrder.count == limit || scan.isFinished { return keysInOrder }
-                sortedScan = scan
-            }
-        }
+    private func makeScanner(
+        of parseClass: ParseClass, matching filter: Filter, for action: Permissions.Action, in tables: any ObjectTables
+    ) throws -> RowScanner {
+        let version = try tables.schemas.currentVersion(of: parseClass)
+        let visibility = try policy?(action, version.schema) ?? .all
+        let plan =
+            try action == .count || parseClass.isAppData
+            ? SearchPlan(version, matching: filter, ordering: nil, in: tables)
+            : SearchPlan(only: KeyScan(parseClass, matching: filter, in: tables))
+        return RowScanner(
+            plan, of: parseClass, matching: filter, visibility: visibility, wanted: .max, needsRows: action != .count,
+            timeLimit: timeLimit)
     }
 
     private func visibility(of parseClass: ParseClass, for action: Permissions.Action) async throws -> RowVisibility {
@@ -209,17 +170,22 @@ package struct Search: Sendable {
         return scan
     }
 
+    /// A transaction of the search's, which its time limit and a cancellation can end.
+    package func read<Value: Sendable>(_ body: @escaping @Sendable (any ObjectTables) throws -> Value) async throws
+        -> Value
+    {
+        try timeLimit.check()
+        return try await timeLimit.forwardingCancellation { try await storage.readObjects(body) }
+    }
+
     /// Advances a scan by one page, in a transaction of its own.
-    private func readPage<Scan: Sendable, Page: Sendable>(
+    func readPage<Scan: Sendable, Page: Sendable>(
         of scan: inout Scan, _ advance: @escaping @Sendable (inout Scan, any ObjectTables) throws -> Page
     ) async throws -> Page {
-        try timeLimit.check()
-        let result = try await timeLimit.forwardingCancellation { [scan] in
-            try await storage.readObjects { tables in
-                var scan = scan  // The transaction may run twice, so it advances a copy.
-                let page = try advance(&scan, tables)
-                return (page: page, scan: scan)
-            }
+        let result = try await read { [scan] tables in
+            var scan = scan  // The transaction may run twice, so it advances a copy.
+            let page = try advance(&scan, tables)
+            return (page: page, scan: scan)
         }
         scan = result.scan
         return result.page

@@ -18,45 +18,52 @@ package struct Backup: Sendable {
     package func run(progress: (String, Double) -> Void) throws -> Int {
         try source.checkForDamage()
         guard try source.holdsData() else { throw StorageError(.failed, "\(source) holds no data of Belfry's.") }
+        let databases = try source.databases()
         switch source {
-        case .folder(let path): try copyFiles(of: DataFolder(path), progress: progress)
-        case .postgres: try copyRows(progress: progress)
+        case .folder(let path): try copyFiles(databases, of: DataFolder(path), progress: progress)
+        case .postgres: try copyRows(databases, progress: progress)
         }
+        if target.holdsAppData { try target.markAppData() }
         let paused = try inTransaction(on: .push) { try $0.pauseAllCampaigns() }
+        _ = try inTransaction(on: .config) { try ScheduledChangeStore(connection: $0).pauseAll() }
         try Files.syncFolder(target.path)
         try Files.remove(target.backupMarker)
         try Files.syncFolder(target.path)
         return paused
     }
 
-    private func copyFiles(of folder: DataFolder, progress: (String, Double) -> Void) throws {
-        let snapshots = try snapshots(of: folder)
+    private func copyFiles(_ databases: [DatabaseDefinition], of folder: DataFolder, progress: (String, Double) -> Void)
+        throws
+    {
+        let snapshots = try snapshots(databases, of: folder)
         try claimTarget()
-        for (definition, snapshot) in zip(DatabaseDefinition.all, snapshots) {
+        for (definition, snapshot) in zip(databases, snapshots) {
             try copy(of: definition).copy(from: snapshot) { progress(definition.fileName, $0) }
         }
     }
 
-    /// Counts move between the files of push and analytics. Locking push's file for an instant ensures that
+    /// Counts move between the file of analytics and those of push and config. Locking those for an instant ensures that
     /// each is in at least one snapshot.
-    private func snapshots(of folder: DataFolder) throws -> [SQLiteConnection] {
-        let files = DatabaseDefinition.all.map(folder.file(of:))
+    private func snapshots(_ databases: [DatabaseDefinition], of folder: DataFolder) throws -> [SQLiteConnection] {
+        let files = databases.map(folder.file(of:))
         guard files.allSatisfy(Files.exists) else {
             throw StorageError(.failed, "The first start or import in \(folder.path) has not finished.")
         }
-        let lock = try SQLiteConnection(path: folder.file(of: .push), settings: ["BEGIN IMMEDIATE"])
-        defer { try? lock.execute("ROLLBACK") }
+        let locks = try [DatabaseDefinition.push, .config].map {
+            try SQLiteConnection(path: folder.file(of: $0), settings: ["BEGIN IMMEDIATE"])
+        }
+        defer { for lock in locks { try? lock.execute("ROLLBACK") } }
         return try files.map { try .snapshot(of: $0) }
     }
 
-    /// One transaction reads all three schemas.
-    private func copyRows(progress: (String, Double) -> Void) throws {
+    /// One transaction reads all the schemas.
+    private func copyRows(_ databases: [DatabaseDefinition], progress: (String, Double) -> Void) throws {
         try source.connecting(to: .push) { snapshot in
             try snapshot.beginSnapshot()
             // A snapshot does not keep the rows of a partition that is dropped before they are read.
             try snapshot.execute("LOCK ONLY \(DatabaseDefinition.analytics.schema).event IN ACCESS SHARE MODE")
             try claimTarget()
-            for definition in DatabaseDefinition.all {
+            for definition in databases {
                 try snapshot.execute("SET LOCAL search_path = \(definition.schema)")
                 try inTransaction(on: definition) { copy in
                     try DatabaseCopy.copyAll(definition, from: snapshot, to: copy) { progress(definition.fileName, $0) }

@@ -12,16 +12,25 @@ package struct DatabaseCopy: Sendable {
     ///
     /// - Parameters:
     ///   - onRestore: Called if the source is a restored dump, with the number of pushes that were paused in it.
+    ///   - onRestoredSchedule: The same, with the number of scheduled config changes.
     ///   - progress: Gets a table's name, and the share of all rows that is done.
-    package func run(onRestore: @escaping @Sendable (Int) -> Void, progress: (String, Double) -> Void) async throws
-        -> Int
-    {
+    package func run(
+        onRestore: @escaping @Sendable (Int) -> Void, onRestoredSchedule: @escaping @Sendable (Int) -> Void,
+        progress: (String, Double) -> Void
+    ) async throws -> Int {
         try source.checkForDamage()
+        let appData = try source.holdsAppData() ? AppDataOptions() : nil
         // Opening them gives both the same tables. The copy would no longer show that its source is a restored dump.
-        try await Stores.using(source) { try await $0.push.watchForRestores(onRestore) }
-        try await Stores(target).close()
-        try await Stores.using(target) { try await $0.push.watchForRestores { _ in } }
-        return try withConnections(DatabaseDefinition.all[...], opened: []) { pairs in
+        try await Stores.using(source, appData: appData) { stores in
+            try await stores.push.watchForRestores(onRestore)
+            try await stores.config.watchForRestores(onRestoredSchedule)
+        }
+        try await Stores(target, appData: appData).close()
+        try await Stores.using(target) { stores in
+            try await stores.push.watchForRestores { _ in }
+            try await stores.config.watchForRestores { _ in }
+        }
+        return try withConnections(try source.databases()[...], opened: []) { pairs in
             let tables = try pairs.flatMap { pair in
                 try pair.tables().map { (pair: pair, name: $0, rows: try pair.count($0)) }
             }

@@ -35,7 +35,7 @@ extension Rank {
 /// What keeps a later import from undoing things: the rows that were merged away or deleted, and the parts of the
 /// schema that have been imported once.
 package struct ImportMarkStore {
-    let parseClass: ParseClass
+    let className: String
     let connection: any Connection
 
     /// Returns whether one of the marks has `rank`, or a higher one.
@@ -47,7 +47,7 @@ package struct ImportMarkStore {
 
     package func existing(among marks: [ImportMark]) throws -> Set<ImportMark> {
         let digests = try connection.rows(where: "digest", isAnyOf: marks.map(\.digest), type: .bytes) { condition in
-            "SELECT digest FROM import_mark WHERE class = \(parseClass.name) AND \(condition)"
+            "SELECT digest FROM import_mark WHERE class = \(className) AND \(condition)"
         } decode: { row in
             row.bytes("digest")
         }
@@ -57,11 +57,22 @@ package struct ImportMarkStore {
 
     package func set(_ mark: ImportMark) throws { try raise(mark, to: Rank(time: .epoch, tieBreak: 0)) }
 
+    /// Sets them all in one statement.
+    package func set(_ marks: [ImportMark]) throws {
+        var batch = RowBatch(["class": .bytes, "digest": .bytes, "at": .integer, "tie_break": .integer])
+        for mark in marks { batch.append(className, mark.digest, 0, 0) }
+        try connection.insert(batch, into: "import_mark", onConflict: "ON CONFLICT DO NOTHING")
+    }
+
+    package func remove(_ mark: ImportMark) throws {
+        try connection.execute("DELETE FROM import_mark WHERE class = \(className) AND digest = \(mark.digest)")
+    }
+
     /// A mark keeps the highest rank that it has been given.
     package func raise(_ mark: ImportMark, to rank: Rank) throws {
         try connection.execute(
             """
-            INSERT INTO import_mark VALUES (\(parseClass.name), \(mark.digest), \(rank.time), \(rank.tieBreak))
+            INSERT INTO import_mark VALUES (\(className), \(mark.digest), \(rank.time), \(rank.tieBreak))
             ON CONFLICT (class, digest) DO UPDATE SET at = excluded.at, tie_break = excluded.tie_break
             WHERE (import_mark.at, import_mark.tie_break) < (excluded.at, excluded.tie_break)
             """)
@@ -76,17 +87,37 @@ package struct ImportMarkStore {
         }
     }
 
+    func noteDeletion(of file: StoredFile) throws {
+        if try has(.hasBeenImported) { try set([.deletion(of: file.name), .deletion(of: file.contentId)]) }
+    }
+
     func rank(of mark: ImportMark) throws -> Rank? {
         try connection.row(
-            "SELECT at, tie_break FROM import_mark WHERE class = \(parseClass.name) AND digest = \(mark.digest)"
+            "SELECT at, tie_break FROM import_mark WHERE class = \(className) AND digest = \(mark.digest)"
         ) { Rank(time: $0.time("at"), tieBreak: $0.int64("tie_break")) }
     }
 
-    func removeAll() throws { try connection.execute("DELETE FROM import_mark WHERE class = \(parseClass.name)") }
+    func removeAll() throws { try connection.execute("DELETE FROM import_mark WHERE class = \(className)") }
+}
+
+extension ImportMarkStore {
+    init(parseClass: ParseClass, connection: any Connection) {
+        self.init(className: parseClass.name, connection: connection)
+    }
 }
 
 extension PushTables {
     package func importMarks(_ parseClass: ParseClass) -> ImportMarkStore {
         ImportMarkStore(parseClass: parseClass, connection: connection)
     }
+}
+
+extension AppDataTables {
+    package func importMarks(_ parseClass: ParseClass) -> ImportMarkStore {
+        ImportMarkStore(parseClass: parseClass, connection: connection)
+    }
+}
+
+extension FileStore {
+    package var importMarks: ImportMarkStore { ImportMarkStore(className: "fs.files", connection: connection) }
 }

@@ -60,6 +60,14 @@ static inline CURLcode curl_easy_allow_http_only(CURL *easy) {
 #endif
 }
 
+static inline CURLcode curl_easy_allow_smtp_only(CURL *easy) {
+#if LIBCURL_VERSION_NUM >= 0x075500
+    return curl_easy_setopt(easy, CURLOPT_PROTOCOLS_STR, "smtp,smtps");
+#else
+    return curl_easy_setopt(easy, CURLOPT_PROTOCOLS, (long)(CURLPROTO_SMTP | CURLPROTO_SMTPS));
+#endif
+}
+
 // Ending a transfer otherwise blocks until its name look-up returns. The option came with 7.87.
 static inline void curl_easy_abandon_lookups(CURL *easy) {
 #if LIBCURL_VERSION_NUM >= 0x075700

@@ -34,6 +34,9 @@ package final class BlockingThread: Sendable {
         return .seconds(time.tv_sec) + .nanoseconds(time.tv_nsec)
     }
 
+    /// Lets other threads run ahead of the calling one. On Linux each thread has a priority of its own.
+    package static func lowerPriority() { _ = nice(5) }
+
     /// Waits for the body to return, even in a cancelled task. Call it once.
     package func join() async {
         await Task { await ended.wait() }.value

@@ -1,5 +1,6 @@
 /// A thread-safe dictionary that forgets its oldest keys when it is full, so that keys which come from outside cannot
 /// fill the memory. A key's age counts from when it was added; reading or replacing its value does not renew it.
+@usableFromInline
 package final class BoundedCache<Key: Hashable & Sendable, Value: Sendable>: Sendable {
     @usableFromInline struct Contents {
         /// A removed key stays here, with nil, until it is the oldest. That spares a search through `keysByAge`.

@@ -54,6 +54,11 @@ package enum Files {
         guard mkdir(path, 0o700) == 0 || errno == EEXIST else { throw SystemError("Cannot create the folder \(path)") }
     }
 
+    /// The names in a folder, sorted. Nil for anything else, and for a folder that cannot be read.
+    package static func names(in folder: String) -> [String]? {
+        try? FileManager.default.contentsOfDirectory(atPath: folder).sorted()
+    }
+
     package static func isEmptyFolder(_ path: String) -> Bool {
         (try? FileManager.default.contentsOfDirectory(atPath: path))?.isEmpty == true
     }

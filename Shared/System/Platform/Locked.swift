@@ -2,7 +2,9 @@ import Glibc
 
 /// A value behind a mutex.
 ///
-/// It wraps a pthread mutex because ThreadSanitizer reports false races on `Synchronization.Mutex`.
+/// It wraps a pthread mutex because ThreadSanitizer reports false races on `Synchronization.Mutex`. Without
+/// `@usableFromInline` on the class itself, other modules would not inline its methods.
+@usableFromInline
 package final class Locked<Value>: @unchecked Sendable {  // `value` is only touched under the mutex.
     @usableFromInline let mutex = UnsafeMutablePointer<pthread_mutex_t>.allocate(capacity: 1)
     @usableFromInline var value: Value

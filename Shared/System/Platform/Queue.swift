@@ -1,4 +1,5 @@
 /// A first-in, first-out queue whose operations take constant time on average.
+@usableFromInline
 package struct Queue<Element> {
     @usableFromInline var incoming: [Element] = []
     @usableFromInline var outgoing: [Element] = []  // Reversed, so that the oldest is last.

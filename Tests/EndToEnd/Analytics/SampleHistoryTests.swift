@@ -16,6 +16,9 @@ struct SampleHistoryTests {
                 "series"]
             #expect(series?.array?.map { $0["key"] } == ["true"])
             totals.append(series?.array?.first?["total"])
+            let revenue: JSONObject = ["event": "Paid", "measure": "sum", "of": "amount"]
+            let sum = try await master.get("/analytics/series", revenue)
+            #expect(sum["series"]?.array?.first?["total"]?.number ?? 0 > 0 && sum["skipped"] == 0)
         }
         #expect(totals[0]?.int ?? 0 > 400 && totals[0] == totals[1])
     }

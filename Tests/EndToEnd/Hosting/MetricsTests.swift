@@ -182,7 +182,8 @@ struct MetricsTests {
             let text = try String(contentsOfFile: "\(Workspace.testsFolder)/../\(file)", encoding: .utf8)
             return Set(text.matches(of: /(?:belfry|process)_[a-z_]+/).map { String($0.output) })
         }
-        try await Deployment.run(apns: Self.certificate) { belfry in
+        let settings: JSONObject = ["appData": true, "liveQuery": ["classNames": ["Post"]]]
+        try await Deployment.run(settings: settings, apns: Self.certificate) { belfry in
             _ = try await belfry.bare.get("/healthz")
             let served = Set(try await belfry.scrape().keys.map { String($0.prefix { $0 != "{" }) })
             let alerted = try names(in: "Deploy/prometheus-alerts.yml")

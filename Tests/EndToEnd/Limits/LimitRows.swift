@@ -5,7 +5,7 @@ import TestSupport
 import Testing
 
 extension LimitRow {
-    static let settings = requests + installations + queries + config + analytics + peers
+    static let settings = requests + installations + queries + config + analytics + peers + appData
 
     private static let requests: [LimitRow] = [
         LimitRow(name: "bodyBytes") { trial in
@@ -138,9 +138,9 @@ extension LimitRow {
             #expect(try await trial.belfry.count(["note": ["$regex": "[a!]c$"]]) == 1)
         },
         LimitRow(name: "querySeconds", lowered: 2) { trial in
-            // To test every row against every clause would take many minutes.
+            // To test every row against every clause would take minutes. No one row reaches its own limit of time.
             try await trial.belfry.seed(0..<3000) { _ in ["note": .string("a" * 14 + "!")] }
-            let slow: JSON = ["$or": .list(1000) { _ in slowPattern }]
+            let slow: JSON = ["$or": .list(30) { _ in slowPattern }]
             try await waitUntil("a query that fits") {
                 let quick: JSONObject = ["where": ["note": ["$regex": "a!$"]], "count": 1, "limit": 0]
                 return try await trial.master.findInstallations(quick)["count"] == 3000

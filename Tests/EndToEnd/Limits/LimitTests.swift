@@ -37,7 +37,7 @@ struct LimitTests {
         let limit = try #require(row.fixedAt ?? lowered ?? Self.defaults[row.name] ?? nil)
         var limits = row.otherLimits
         limits[row.name] = lowered.map { JSON($0) }
-        let settings: JSONObject = ["limits": .object(limits)]
+        let settings = row.otherSettings.merging(["limits": .object(limits)])
         func run(on belfry: Deployment, peer: Peer?) async throws {
             try await belfry.capMemory()
             let mention = row.fixedAt.map(String.init) ?? "limits.\(row.name)"
@@ -62,6 +62,7 @@ struct LimitRow: Sendable, CustomTestStringConvertible {
     var fixedAt: Int?
     var lowered: Int?
     var otherLimits: JSONObject = [:]
+    var otherSettings: JSONObject = [:]
     var peer: PeerRole?
     let trial: @Sendable (LimitTrial) async throws -> Void
 

@@ -47,7 +47,7 @@ struct SplitTests {
 
     @Test func theServicesWorkTogether() async throws {
         try await withSplit { belfry, _ in
-            try await belfry.install(device(1))
+            let objectId = try await belfry.install(device(1))
             let stream = try HeldConnection(port: belfry.port)
             stream.send("GET /parse/config/stream HTTP/1.1\r\nHost: test\r\nX-Parse-Application-Id: app\r\n\r\n")
             try await stream.receive(#"{"version":0}"#)
@@ -64,6 +64,8 @@ struct SplitTests {
                 try await belfry.totals("$pushOpened", ["by": "push"]) == [pushId: 1]
             }
             #expect(try await belfry.status(pushId)["numOpened"] == 1)
+            let events = try await belfry.master.get("/installations/\(objectId)/events")["results"]
+            #expect(events?.array?.map { $0["name"] } == ["AppOpened"])
             expect(
                 try await belfry.master.post("/privacy/erase", ["installationIds": ["device-1"]]).json,
                 has: ["installations": 1, "events": 1])

@@ -18,7 +18,7 @@ struct FormatTests {
         #expect(try await old.belfry.client.get("/config")["params"]?["apiSecret"] == nil)
         var totals = ["AppOpened": 35, "Paid": 6]
         // Later samples also have the events that their automations wait for.
-        if format > 1 { totals.merge(["Viewed": 1, "Left": 1], uniquingKeysWith: +) }
+        if format > 1 { totals.merge(["Viewed": 1, "Bought": 1, "Left": 1], uniquingKeysWith: +) }
         #expect(try await old.belfry.eventTotals() == totals)
     }
 
@@ -73,7 +73,8 @@ struct FormatTests {
         #expect(try await belfry.count(["installationId": "imported-and-deleted"]) == 0)
 
         let rollback = try await belfry.master.post("/config/rollback", ["to": 1])
-        #expect(rollback.json == ["version": 5])
+        // Later samples also have three versions that start and stop experiments.
+        #expect(rollback.json == ["version": format > 1 ? 8 : 5])
         #expect(try await belfry.client.get("/config")["params"]?["checkout"] == "classic")
 
         try await belfry.record([["name": "Paid", "at": "2016-02-03T10:00:00Z", "installationId": "device-1"]])
@@ -111,7 +112,9 @@ private struct OldData {
             : "CAST(replace(url, \(origins)) AS BLOB)"
         try belfry.database.run("UPDATE hook SET url = \(url)", in: "push")
         // An upgrade finds its data in place. With the dump's origin, it would count as restored, and pause its pushes.
-        if TestDatabase.isPostgres, format >= 2 { try belfry.database.run("DELETE FROM storage_origin", in: "push") }
+        if TestDatabase.isPostgres, format >= 2 {
+            for service in ["push", "config"] { try belfry.database.run("DELETE FROM storage_origin", in: service) }
+        }
         try belfry.configure(settings: ["pushRetentionDays": 36_500, "eventRetentionDays": 36_500])
         try await belfry.start()
         // The data holds an open and some counts that are still on their way between the services.

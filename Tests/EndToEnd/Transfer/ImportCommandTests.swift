@@ -130,9 +130,10 @@ import Testing
         let workspace = try await Workspace()
         let cases: [([String], Int32, String)] = [
             (["import"], 2, "Name the files"), (["import", "absent"], 1, "Cannot read absent"),
-            (["import", "."], 1, "Is a directory"),
+            (["import", "."], 1, "None of the files can be imported"),
             (["export"], 1, "holds no data"), (["export", "--format", "mongo"], 2, "--output"),
-            (["export", "--format", "csv"], 2, "jsonl or mongo"),
+            (["export", "--format", "xml"], 2, "jsonl, mongo or csv"),
+            (["export", "--format", "csv"], 2, "the one class that --class names"),
             (["backup"], 2, "Name a new folder"), (["backup", "copy"], 1, "holds no data"),
         ]
         for (words, status, cause) in cases {

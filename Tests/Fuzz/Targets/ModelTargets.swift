@@ -37,7 +37,7 @@ func fuzzQuery(_ bytes: [UInt8]) throws {
         _ = query.projection.selecting(from: row.fields)
     }
     checkOrder(of: rows.map(query.ordering.sortValues), by: query.ordering.sorts)
-    try query.constraints.checkTypes(in: .installation, schema: Schema.init)
+    try query.constraints.checkTypes(in: .installation) { Schema($0) }
 }
 
 private func checkOrder(of values: [[JSON]], by isBefore: ([JSON], [JSON]) -> Bool) {

@@ -1,4 +1,5 @@
 import AnalyticsModel
+import ParseAPI
 import ParseCore
 import Storage
 import TestSupport
@@ -61,6 +62,11 @@ func csvCellsAreNeverFormulas(text: String, cell: String) {
         let series = try await report.series()
         #expect(series.map(\.total) == [101, 101])
         #expect(series.map(\.points) == Array(repeating: [101, 101, 101, 101, 0], count: 2))
+        var whole = SeriesReport(
+            query: try SeriesQuery(parameters.filter { $0.key != "by" }, now: .now, limits: limits), storage: storage,
+            limits: limits)
+        whole.maxVisitsInMemory = 2
+        #expect(try await whole.series().map(\.points) == [[101, 101, 101, 101, 0]])
         await stores.close()
     }
 }

@@ -1,9 +1,8 @@
 import ParseCore
-import Testing
 
 @testable import FrontDoor
 
-/// The embedded OpenAPI file.
+/// The embedded OpenAPI document.
 struct OpenAPIDocument {
     struct Operation {
         let method: String
@@ -27,7 +26,7 @@ struct OpenAPIDocument {
 
     let json: JSON
 
-    init() throws { json = try JSON(parsing: try #require(embeddedFiles["openapi.json"]).description) }
+    init(hasAppData: Bool = false) { json = .object(APIDescription.document(hasAppData: hasAppData)) }
 
     /// - Parameter section: `paths` or `webhooks`.
     func operations(in section: String = "paths") -> [Operation] {

@@ -15,9 +15,14 @@ struct OpenAPITests {
         "GET /health", "GET /healthz", "GET /readyz", "GET /metrics", "GET /openapi.json", "GET /simulator/inbox",
     ]
 
-    private let document: OpenAPIDocument
+    /// These take no keys, so middleware answers them. `Tests/AppData/test_openapi.py` calls them.
+    private static let unroutedOfAppData: Set = [
+        "GET /", "GET /files/{appId}/{name}", "GET /files/{appId}/metadata/{name}", "GET /apps/{appId}/{page}",
+        "GET /apps/{appId}/verify_email", "GET /apps/{appId}/request_password_reset",
+        "POST /apps/{appId}/request_password_reset",
+    ]
 
-    init() throws { document = try OpenAPIDocument() }
+    private let document = OpenAPIDocument()
 
     @Test func everyRouteIsAnOperationAndEveryOperationARoute() async throws {
         try await withRoutes { routes in
@@ -25,6 +30,17 @@ struct OpenAPITests {
             let described = Set(document.operations().map(\.call))
             #expect(served.subtracting(described) == [], "Add these to openapi.json.")
             #expect(described.subtracting(served) == [], "Remove these from openapi.json.")
+        }
+    }
+
+    @Test func withAppDataEveryRouteIsAnOperationAndEveryOperationARoute() async throws {
+        try await withRoutes(hasAppData: true) { routes in
+            // The push service then names each of its classes, whose schemas `/schemas/{class}` describes too.
+            let calls = routes.filter { !$0.pattern.hasPrefix("schemas/_") }.map(\.call)
+            let served = Set(calls).union(Self.unrouted).union(Self.unroutedOfAppData)
+            let described = Set(OpenAPIDocument(hasAppData: true).operations().map(\.call))
+            #expect(served.subtracting(described) == [], "Add these to openapi-app-data.json.")
+            #expect(described.subtracting(served) == [], "Remove these from openapi-app-data.json.")
         }
     }
 
@@ -62,11 +78,11 @@ struct OpenAPITests {
                 let path = route.pattern.splitBytes(at: "/").map { $0 == ":class" ? className : $0 }
                 let expected: [Scope] =
                     switch APISection(path: path) {
-                    case .installations: [.installations]
+                    case .installations, .schemaList: [.installations]
                     case .push: [.push]
                     case .config: [.config]
                     case .analytics: [.analytics]
-                    case .privacy: [.installations, .analytics]
+                    case .deviceEvents, .privacy: [.installations, .analytics]
                     case .frontDoor, nil: []
                     }
                 #expect(route.scopes(forClass: className) == expected, "\(route.call)")
@@ -74,7 +90,9 @@ struct OpenAPITests {
         }
     }
 
-    @Test func everyReferenceResolvesAndEveryComponentIsUsed() throws {
+    @Test(arguments: [false, true])
+    func everyReferenceResolvesAndEveryComponentIsUsed(hasAppData: Bool) throws {
+        let document = OpenAPIDocument(hasAppData: hasAppData)
         let references = document.references
         #expect(references.filter { document.target(of: $0) == nil } == [])
         let components = try #require(document.json["components"]?.object).filter { $0.key != "securitySchemes" }
@@ -82,7 +100,9 @@ struct OpenAPITests {
         #expect(Set(components).subtracting(references) == [])
     }
 
-    @Test func everyPathParameterIsDeclared() {
+    @Test(arguments: [false, true])
+    func everyPathParameterIsDeclared(hasAppData: Bool) {
+        let document = OpenAPIDocument(hasAppData: hasAppData)
         for operation in document.operations() {
             let named = operation.path.splitBytes(at: "/").filter { $0.hasPrefix("{") }
             let declared = operation.parameters.filter { $0["in"] == "path" }
@@ -91,7 +111,9 @@ struct OpenAPITests {
         }
     }
 
-    @Test func everyOperationHasASummaryRepliesAndAnIdOfItsOwn() {
+    @Test(arguments: [false, true])
+    func everyOperationHasASummaryRepliesAndAnIdOfItsOwn(hasAppData: Bool) {
+        let document = OpenAPIDocument(hasAppData: hasAppData)
         let operations = document.operations() + document.operations(in: "webhooks")
         for operation in operations {
             #expect(operation.json["summary"]?.string?.isEmpty == false, "\(operation.call)")
@@ -109,10 +131,11 @@ struct OpenAPITests {
     }
 
     /// The routes of `belfry serve`.
-    private func withRoutes(_ test: ([Route]) throws -> Void) async throws {
+    private func withRoutes(hasAppData: Bool = false, _ test: ([Route]) throws -> Void) async throws {
         try await withFolder { folder in
-            let settings = try Settings(SettingSources(values: ["appId": "app", "masterKey": "master"]))
-            let stores = try await Stores(.folder(folder))
+            let settings = try Settings(
+                SettingSources(values: ["appId": "app", "masterKey": "master", "appData": .bool(hasAppData)]))
+            let stores = try await Stores(.folder(folder), appData: settings.appData)
             let server = ServerContext(settings, clock: .system)
             let routes = try await AllServices(settings).build(server: server, stores: stores).flatMap(\.routes)
             await stores.close()

@@ -42,7 +42,7 @@ struct RowVisibilityTests {
     }
 
     private static func search(_ storage: PushStorage, as caller: Caller) -> Search {
-        Search(storage, upstream: nil, limits: Limits(), policy: RowVisibility.policy(for: caller))
+        Search(storage, externalClasses: nil, limits: Limits(), policy: RowVisibility.policy(for: caller))
     }
 
     private static func everything() throws -> Filter {

@@ -1,4 +1,4 @@
-import Glibc
+import AnalyticsModel
 import ParseCore
 import Storage
 import TestSupport
@@ -17,25 +17,25 @@ import Testing
         ((0, 0), (0, 0), -1, 1), ((0, 0), (5, 50), -1, 1), ((0, 100), (0, 100), -1, 1),
     ])
     func theIntervalHasItsWorkedValues(a: (Int, Int), b: (Int, Int), low: Double, high: Double) {
-        let interval = ArmComparison(a: OpenRate(opened: a.0, sent: a.1), b: OpenRate(opened: b.0, sent: b.1)).interval
+        let interval = RateComparison(a: Rate(a.0, of: a.1), b: Rate(b.0, of: b.1)).interval
         #expect(abs(interval.low - low) < 0.0000005 && abs(interval.high - high) < 0.0000005)
     }
 
     @Test func aSmallGroupWithoutOpensDoesNotSeemCertain() {
-        let interval = ArmComparison(a: OpenRate(opened: 0, sent: 100), b: OpenRate(opened: 20, sent: 1900)).interval
+        let interval = RateComparison(a: Rate(0, of: 100), b: Rate(20, of: 1900)).interval
         #expect(interval.low < 0)
     }
 
     @Test(
         arguments: [
-            ((500, 5000), (600, 5000), Arm.b), ((600, 5000), (500, 5000), .a), ((500, 5000), (590, 5000), nil),
+            ((500, 5000), (600, 5000), .b), ((600, 5000), (500, 5000), .a), ((500, 5000), (590, 5000), nil),
             ((0, 29), (29, 29), nil), ((0, 1000), (9, 1000), nil), ((0, 40), (40, 40), .b),
             // χ² is 10.69 and 10.85.
             ((50, 1000), (200, 859), .b), ((50, 1000), (200, 858), nil),
-        ] as [((Int, Int), (Int, Int), Arm?)])
-    func aWinnerNeedsEnoughEvidenceAndEvenArms(a: (Int, Int), b: (Int, Int), winner: Arm?) {
+        ] as [((Int, Int), (Int, Int), RateComparison.Group?)])
+    func aWinnerNeedsEnoughEvidenceAndEvenArms(a: (Int, Int), b: (Int, Int), winner: RateComparison.Group?) {
         #expect(
-            ArmComparison(a: OpenRate(opened: a.0, sent: a.1), b: OpenRate(opened: b.0, sent: b.1)).winner == winner)
+            RateComparison(a: Rate(a.0, of: a.1), b: Rate(b.0, of: b.1)).winner == winner)
     }
 
     @Test(arguments: [
@@ -43,7 +43,7 @@ import Testing
     ])
     func rarerOpensNeedALargerTest(opensInAThousand: Int, audience: Int, percent: Int) {
         #expect(
-            SampleSize(baseline: OpenRate(opened: opensInAThousand, sent: 1000)).percent(ofAudience: audience)
+            SampleSize(baseline: Rate(opensInAThousand, of: 1000)).percent(ofAudience: audience)
                 == percent)
     }
 }
@@ -81,7 +81,7 @@ func aTestOfTimesIsComparableOnceItsWaitIsOver(secondsSinceEnd: Int?, isTooEarly
 
     @Test(arguments: [50, 200])
     func theRecommendedSizeFindsATrueLiftFourTimesInFive(opensInAThousand: Int) {
-        let baseline = OpenRate(opened: opensInAThousand, sent: 1000)
+        let baseline = Rate(opensInAThousand, of: 1000)
         let size = SampleSize(baseline: baseline).devicesInEachArm
         var random = SeededRandom(seed: 2)
         let tests = (0..<Self.tests).map { _ in
@@ -99,25 +99,19 @@ func aTestOfTimesIsComparableOnceItsWaitIsOver(secondsSinceEnd: Int?, isTooEarly
 
     /// The winner at each look.
     private func winners(size: Int, rates: (a: Double, b: Double), growth: Growth, using random: inout SeededRandom)
-        -> [Arm?]
+        -> [RateComparison.Group?]
     {
         let a = openRates(size: size, rate: rates.a, growth: growth, using: &random)
         let b = openRates(size: size, rate: rates.b, growth: growth, using: &random)
-        return zip(a, b).map { ArmComparison(a: $0, b: $1).winner }
+        return zip(a, b).map { RateComparison(a: $0, b: $1).winner }
     }
 
-    /// One arm at each look. It draws the gaps between the devices that open, which is quicker than a draw for each.
-    private func openRates(size: Int, rate: Double, growth: Growth, using random: inout SeededRandom) -> [OpenRate] {
-        func gap() -> Int { 1 + Int(log(Double((random.next() >> 11) + 1) * 0x1p-53) / log(1 - rate)) }
-        var nextToOpen = gap()
-        var opened = 0
+    /// One arm at each look.
+    private func openRates(size: Int, rate: Double, growth: Growth, using random: inout SeededRandom) -> [Rate] {
+        var arm = SimulatedGroup(rate: rate, using: &random)
         return (1...Self.looks).map { look in
             let seen = size * look / Self.looks
-            while nextToOpen <= seen {
-                opened += 1
-                nextToOpen += gap()
-            }
-            return OpenRate(opened: opened, sent: growth == .whileSending ? seen : size)
+            return Rate(arm.successes(among: seen), of: growth == .whileSending ? seen : size)
         }
     }
 }

@@ -190,7 +190,7 @@ struct DatabaseTests {
     private func odd(in storage: PushStorage) async throws -> (Int, usesIndex: Bool) {
         let filter = try Filter(["badge": 1])
         return (
-            try await Search(storage, upstream: nil, limits: Limits()).count(.installation, matching: filter),
+            try await Search(storage, externalClasses: nil, limits: Limits()).count(.installation, matching: filter),
             try await storage.read { try KeyScan(.installation, matching: filter, in: $0).usesIndex }
         )
     }

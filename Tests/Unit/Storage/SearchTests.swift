@@ -140,7 +140,7 @@ struct SearchTests {
 
     private static func newest(_ limit: Int, matching filter: Filter, in storage: PushStorage) async throws -> [Int64] {
         let ordering = try Query(["order": "-createdAt"], now: .epoch, limits: Limits(), regexEngine: .pcre2).ordering
-        let search = Search(storage, upstream: nil, limits: Limits())
+        let search = Search(storage, externalClasses: nil, limits: Limits())
         return Array(try await search.keys(of: .installation, matching: filter, ordering: ordering, limit: limit))
     }
 
@@ -182,7 +182,7 @@ struct SearchTests {
         let order = orders[data.number(below: orders.count)]
         let limit = 1 + data.number(below: 400)
         let ordering = try Query(["order": order], now: .epoch, limits: Limits(), regexEngine: .pcre2).ordering
-        let search = Search(storage, upstream: nil, limits: Limits())
+        let search = Search(storage, externalClasses: nil, limits: Limits())
         let filter = try Filter(constraints)
         let keys = try await search.keys(of: .installation, matching: filter, ordering: ordering, limit: limit)
         let values = Dictionary(uniqueKeysWithValues: expected.map { ($0.key, ordering.sortValues(of: $0.object)) })

@@ -7,7 +7,7 @@ import { session } from "./session.js";
 /**
  * @typedef {object} Options
  * @property {Record<string, unknown>} [query] Objects go as JSON; what is empty is left out.
- * @property {Json} [body]
+ * @property {Json} [body] A `Blob` goes as its bytes, and anything else as JSON.
  * @property {Record<string, string>} [headers]
  * @property {AbortSignal} [signal]
  */
@@ -51,7 +51,7 @@ export async function request(method, route, { query = {}, body, headers, signal
     method,
     signal,
     cache: "no-store",
-    body: body === undefined ? undefined : JSON.stringify(body),
+    body: body === undefined || body instanceof Blob ? body : JSON.stringify(body),
     headers: {
       "Content-Type": "application/json",
       "X-Parse-Application-Id": session.appId,

@@ -1,7 +1,8 @@
 // Numbers and times as people read them, in the browser's locale and time zone.
 
 const whole = new Intl.NumberFormat();
-const short = new Intl.NumberFormat(undefined, { notation: "compact", maximumFractionDigits: 1 });
+const cents = new Intl.NumberFormat(undefined, { minimumFractionDigits: 2, maximumFractionDigits: 2 });
+const tiny = new Intl.NumberFormat(undefined, { maximumSignificantDigits: 2 });
 const relative = new Intl.RelativeTimeFormat("en", { numeric: "auto" });
 /** @type {[Intl.RelativeTimeFormatUnit, number][]} */
 const secondsIn = [["day", 86400], ["hour", 3600], ["minute", 60]];
@@ -14,8 +15,22 @@ export function number(value) {
 }
 
 /** Such as 1.2M. @param {number} value */
-export function compact(value) {
-  return short.format(value);
+export function compact(value, digits = 1) {
+  return value.toLocaleString(undefined, { notation: "compact", maximumFractionDigits: digits });
+}
+
+/** A sum or an average, which is often money: whole, or with two decimals. @param {number | bigint} value */
+export function amount(value) {
+  if (typeof value === "bigint" || Number.isInteger(value)) return whole.format(value);
+  return (Math.abs(value) < 0.01 ? tiny : cents).format(value);
+}
+
+/** Such as +1.5 or −0.04. @param {number} value */
+export function signed(value, digits = Math.abs(value) < 0.1 ? 2 : 1) {
+  return value.toLocaleString(undefined, { signDisplay: "exceptZero", maximumFractionDigits: digits }).replace(
+    "-",
+    "−",
+  );
 }
 
 /** Such as "1 device" or "2 devices". @param {number} count @param {string} noun */
@@ -47,6 +62,17 @@ export function fromNow(time) {
 export function duration(seconds) {
   const [unit, length] = secondsIn.find(([, length]) => seconds % length === 0) ?? ["second", 1];
   return (seconds / length).toLocaleString("en", { style: "unit", unit, unitDisplay: "long" });
+}
+
+/** Formats a measured time in the largest unit that it fills, such as "1.5 hours". @param {number} seconds */
+export function roughDuration(seconds) {
+  const [unit, length] = secondsIn.find(([, length]) => seconds >= length) ?? ["second", 1];
+  return (seconds / length).toLocaleString("en", {
+    style: "unit",
+    unit,
+    unitDisplay: "long",
+    maximumFractionDigits: 1,
+  });
 }
 
 /** The device types as their makers spell them. @param {string} type */

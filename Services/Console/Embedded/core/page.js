@@ -25,6 +25,8 @@ export function go(route, query) {
 export class Page {
   /** The last segment of a path such as `/pushes/:id`. */
   id = "";
+  /** The class in a path such as `/data/:class`. */
+  className = "";
   /** While this is true, leaving needs a confirmation. */
   hasUnsavedWork = () => false;
   hasEnded = false;

@@ -13,6 +13,8 @@ export const session = {
   isReadOnly: false,
   /** False if the server has no gateway to send through. */
   hasCredentials: true,
+  /** Whether the server keeps the app's own classes and users. */
+  hasAppData: false,
 };
 
 export function rememberedKey() {

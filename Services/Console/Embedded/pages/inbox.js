@@ -1,4 +1,4 @@
-// Under `belfry dev`: the pushes that the simulated gateways have accepted.
+// Under `belfry dev`: the pushes that the simulated gateways have accepted, and the mail to users.
 
 import { api, find } from "../core/api.js";
 import { platform, text } from "../core/format.js";
@@ -15,33 +15,42 @@ import { messageTextOf } from "./pushes/report.js";
 
 /** @import { Json } from "../core/api.js" */
 /** @typedef {{sequence: number, receivedAt: string, gateway: string, token: string, headers: Json, payload: Json, pushHash: string | null}} Delivery */
+/** @typedef {{to: string, subject: string, text: string, link?: string, receivedAt: string}} Mail */
 
 const maxShown = 50;
 const storageKey = "belfry.opened";
 
 /** @type {import("../core/page.js").PageSetup} */
 export function inboxPage(page) {
-  /** @type {import("../core/remote.js").Remote<Delivery[], unknown>} */
-  const inbox = page.load(
-    async (signal) => (await api.get("/simulator/inbox", { query: { limit: maxShown }, signal })).results,
-    { every: 700 },
-  );
+  /** @type {import("../core/remote.js").Remote<{results: Delivery[], mail?: Mail[]}, unknown>} */
+  const inbox = page.load((signal) => api.get("/simulator/inbox", { query: { limit: maxShown }, signal }), {
+    every: 700,
+  });
   const devices = page.load(devicesByToken, {
-    input: () => inbox.value?.length ? [...new Set(inbox.value.map(({ token }) => token))].sort() : null,
+    input: () =>
+      inbox.value?.results.length ? [...new Set(inbox.value.results.map(({ token }) => token))].sort() : null,
   });
 
-  /** @param {Delivery[]} deliveries */
-  function list(deliveries) {
-    if (!deliveries.length) {
+  /** @param {{results: Delivery[], mail?: Mail[]}} arrivals */
+  function list({ results: deliveries, mail = [] }) {
+    if (!deliveries.length && !mail.length) {
       return card({}, empty("inbox", "Nothing has arrived yet", "Send a push, and it shows here at once."));
     }
+    const entries = [
+      ...deliveries.map((delivery) => ({
+        at: delivery.receivedAt,
+        view: entry(delivery, devices.value?.get(delivery.token)),
+      })),
+      ...mail.map((message) => ({ at: message.receivedAt, view: mailEntry(message) })),
+    ].sort((a, b) => Date.parse(b.at) - Date.parse(a.at)).slice(0, maxShown);
     return [
-      h("ul.inbox", {}, deliveries.map((delivery) => entry(delivery, devices.value?.get(delivery.token)))),
-      deliveries.length === maxShown && h("p.hint", {}, `These are the newest ${maxShown}.`),
+      h("ul.inbox", {}, entries.map(({ view }) => view)),
+      entries.length === maxShown && h("p.hint", {}, `These are the newest ${maxShown}.`),
     ];
   }
 
-  const lead = "What the simulated gateways have accepted. Nothing goes to Apple or Google.";
+  const lead =
+    "What the simulated gateways have accepted, and mail to users. Nothing goes to Apple, Google or a mailbox.";
   return () => [header("Inbox", { lead, actions: newPushButton() }), loaded(inbox, list)];
 }
 
@@ -74,6 +83,20 @@ function entry(delivery, device) {
     h("div.row", {}, recipient, openButton(delivery, device)),
     h("details", {}, h("summary", {}, "Payload"), code(delivery.gateway === "apns" ? { headers, payload } : payload)),
   );
+}
+
+/** @param {Mail} mail */
+function mailEntry({ to, subject, text, link: href = "", receivedAt }) {
+  const open = /^https?:\/\//.test(href) &&
+    ifWritable(button("Open link", { class: "small", href, target: "_blank", rel: "noopener noreferrer" }));
+  const heading = h(
+    "div.fill",
+    {},
+    h("b.wrap", {}, subject),
+    h("p.hint.wrap", {}, `To ${to} · `, timeAgo(receivedAt)),
+  );
+  const props = { key: `${receivedAt} ${to} ${href}`, "aria-label": `Mail to ${to}` };
+  return h("li.card", props, h("div.row", {}, heading, open), code(text));
 }
 
 /** Android's SDK reads a JSON text inside the message. @param {Delivery} delivery */

@@ -18,7 +18,7 @@ export function header(title, { lead, actions, back } = {}) {
   return h(
     "header.page-header",
     {},
-    back && h("a.back", { href: back[0] }, icon("back"), back[1]),
+    back && h("a.back", { href: back[0] }, icon("back"), h("span.clip", {}, back[1])),
     h("div.heading", {}, h("h1", {}, title), lead && h("p.lead", {}, lead)),
     actions && h("div.actions", {}, actions),
   );
@@ -86,12 +86,14 @@ export function loaded(remote, view) {
  * `wide-only` for one that a phone does without, `grow` for the one that takes the spare width and cuts long text, and
  * `tools` for buttons, which has no visible title.
  * @template Row
- * @param {{title: string, class?: string, cell: (row: Row) => Child}[]} columns
+ * @param {{title: Child, class?: string, sort?: "ascending" | "descending", cell: (row: Row) => Child}[]} columns
  * @param {Row[]} rows
  * @param {(row: Row) => string | number} key
  */
 export function table(columns, rows, key) {
-  const titles = columns.map((column) => h("th", { scope: "col", class: column.class }, h("span", {}, column.title)));
+  const titles = columns.map((column) =>
+    h("th", { scope: "col", class: column.class, "aria-sort": column.sort }, h("span", {}, column.title))
+  );
   const lines = rows.map((row) =>
     h("tr", { key: key(row) }, columns.map((column) => h("td", { class: column.class }, column.cell(row))))
   );

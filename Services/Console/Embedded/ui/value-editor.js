@@ -14,7 +14,7 @@ import { field, input, select, textArea } from "./controls.js";
  */
 
 /** @type {Record<string, Kind>} */
-const kinds = {
+export const kinds = {
   String: { blank: [""], format: (value) => [value], parse: ([text]) => text },
   Number: { blank: [""], format: (value) => [String(value)], parse: ([text]) => parseNumber(text, "Enter a number.") },
   Boolean: { blank: ["false"], format: (value) => [String(value)], parse: ([text]) => text === "true" },
@@ -123,13 +123,22 @@ export class ValueEditor {
   }
 }
 
-/** @param {string} type @param {string} text @param {(text: string) => unknown} set */
-function control(type, text, set) {
-  if (type === "Number") return input(text, set);
-  if (type === "Boolean") return select(text, set, [["true", "true"], ["false", "false"]]);
-  if (type === "Date") return input(text, set, { type: "datetime-local", step: 1, max: "9999-12-31T23:59:59" });
+/**
+ * The input for a type that has just one.
+ * @param {string} type
+ * @param {string} text
+ * @param {(text: string) => unknown} set
+ * @param {import("../core/view.js").Props} [props]
+ */
+export function control(type, text, set, props = {}) {
+  if (type === "Number") return input(text, set, props);
+  if (type === "Boolean") return select(text, set, [["true", "true"], ["false", "false"]], props);
+  if (type === "Date") {
+    return input(text, set, { type: "datetime-local", step: 1, max: "9999-12-31T23:59:59", ...props });
+  }
   const lines = Math.max(text.split("\n").length, Math.ceil(text.length / 70), type === "String" ? 1 : 3);
-  return textArea(text, set, { rows: Math.min(lines, 12), spellcheck: "false", class: type !== "String" && "mono" });
+  const looks = { rows: Math.min(lines, 12), spellcheck: "false", class: type !== "String" && "mono" };
+  return textArea(text, set, { ...looks, ...props });
 }
 
 /** @param {string} blank @param {string} [type] The only one allowed. @param {string} [advice] @returns {Kind} */

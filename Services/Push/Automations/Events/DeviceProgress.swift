@@ -37,6 +37,12 @@ struct DeviceProgress: Equatable, Sendable {
         var campaign: Int64?
     }
 
+    /// A goal's window that was opened for the device, whether or not it was then sent to.
+    struct Window: Equatable, Sendable {
+        let key: JSON
+        let openedAt: Timestamp
+    }
+
     /// What has become of a `Send`.
     enum SendOutcome: Sendable {
         case pending
@@ -62,6 +68,8 @@ struct DeviceProgress: Equatable, Sendable {
     var waits: [Wait] = []
     var cancellations: [Cancellation] = []
     var sends: [Send] = []
+    /// Those that are still cooling down.
+    var windows: [Window] = []
     /// Whether a push is known to have been sent.
     var wasEverSent = false
     var lastDecision: Decision?
@@ -139,6 +147,18 @@ struct DeviceProgress: Equatable, Sendable {
         if trigger.isOnce, wasEverSent || !sends.isEmpty { return "AlreadySent" }
         if trigger.cooldown > .zero, sends.contains(where: { $0.key == wait.key }) { return "Cooldown" }
         return sends.count >= Self.maxSends ? Self.tooManyKeys : nil
+    }
+
+    /// Returns whether a due trigger gets a window for the goal, and notes it if so.
+    ///
+    /// The cooldown and `once` count from earlier windows here, and not from sends. The holdout has no sends, and a failed
+    /// one starts no cooldown, so going by those would give one group more windows than the other.
+    mutating func openWindow(for wait: Wait, of trigger: EventTrigger, hasHadWindow: Bool, now: Timestamp) -> Bool {
+        windows.removeAll { $0.openedAt + trigger.cooldown <= now }
+        let isCoolingDown = windows.contains { $0.key == wait.key } || windows.count >= Self.maxSends
+        guard !hasHadWindow || !(trigger.isOnce || isCoolingDown) else { return false }
+        if trigger.cooldown > .zero { windows.append(Window(key: wait.key, openedAt: now)) }
+        return true
     }
 
     mutating func noteSend(of wait: Wait, campaign: Int64, at now: Timestamp) {

@@ -22,6 +22,9 @@ extension DeviceProgress {
                 key: send["key"] ?? .null, triggeredAt: triggeredAt, at: at,
                 campaign: send["campaign"]?.int.map(Int64.init))
         }
+        windows = (json["windows"]?.array ?? []).compactMap { window in
+            time(window["at"]).map { Window(key: window["key"] ?? .null, openedAt: $0) }
+        }
         wasEverSent = json["sent"] == true
         lastDecision = json["last"].flatMap(Decision.init(storedForm:))
     }
@@ -42,6 +45,7 @@ extension DeviceProgress {
                 "campaign": send.campaign.map { JSON($0) } ?? .null,
             ]
         }
+        json["windows"] = list(windows) { ["key": $0.key, "at": stored($0.openedAt)] }
         json["sent"] = wasEverSent ? true : nil
         json["last"] = lastDecision?.storedForm
         return AutomationDevice(installation: installation, dueAt: dueAt, waitingTriggers: waits.count, progress: json)

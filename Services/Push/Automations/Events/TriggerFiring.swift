@@ -10,6 +10,9 @@ struct TriggerFiring {
     /// The triggers that one transaction has fired, and what it has made of the others.
     private struct Round {
         var devices: [Int64: DeviceProgress]
+        let holdout: FixedHoldout
+        /// Nil if the push has no goal.
+        var windows: TriggeredWindows?
         var fired: [Int64: DeviceProgress.Wait] = [:]
         var counts = AutomationCounts()
     }
@@ -42,12 +45,18 @@ struct TriggerFiring {
     )
         throws -> [CampaignQueueEntry]
     {
-        var round = Round(devices: try devices(among: audience.installations, in: tables))
+        let request = try? audience.push.get().request
+        let holdout = FixedHoldout(of: automation, percent: request?.holdoutPercent)
+        var round = Round(devices: try devices(among: audience.installations, in: tables), holdout: holdout)
+        round.windows = try request.flatMap {
+            try TriggeredWindows(of: automation, request: $0, audience: audience, in: tables)
+        }
         for installation in audience.installations {
             decide(
                 for: installation, in: &round, audience: audience, automation: automation, trigger: trigger,
                 now: tables.now)
         }
+        try round.windows?.store(in: tables)
         var entries: [CampaignQueueEntry] = []
         if case .success(let push) = audience.push, !round.fired.isEmpty {
             let campaign = try tables.automationCampaigns.reserveKey()
@@ -97,10 +106,13 @@ struct TriggerFiring {
             return round.counts.add(progress.waits.count, to: .skipped, reason: "Deleted")
         }
         while let wait = progress.takeWait(dueBy: dueBy) {
-            let heldBack =
-                Self.reasonForBeingStale(wait, in: automation, trigger: trigger, now: now)
-                ?? progress.reasonToHoldBack(wait, of: trigger, now: now)
-            guard let reason = heldBack ?? audience.exclusions[installation]?.reason else {
+            let stale = Self.reasonForBeingStale(wait, in: automation, trigger: trigger, now: now)
+            if stale == nil {
+                round.windows?.open(for: wait, of: installation, progress: &progress, trigger: trigger, now: now)
+            }
+            let heldBack = stale ?? progress.reasonToHoldBack(wait, of: trigger, now: now)
+            let heldOut = round.holdout.contains(installation) ? Holdout.reason : nil
+            guard let reason = heldBack ?? audience.exclusions[installation]?.reason ?? heldOut else {
                 round.fired[installation] = wait
                 break
             }

@@ -26,6 +26,8 @@ struct TriggeredAudience: Sendable {
     private(set) var exclusions: [Int64: Exclusion] = [:]
     /// Those that can be sent to, whether or not they are excluded.
     private(set) var members: [AudienceMember] = []
+    /// Those that are excluded only for having no token. They are tested only if the push has a goal.
+    private(set) var matchingWithoutToken: Set<Int64> = []
     private(set) var push: Result<Push, ParseError>
 
     /// Why the push can no longer be made.
@@ -47,8 +49,12 @@ struct TriggeredAudience: Sendable {
             let (push, constraints) = try await Self.prepare(automation.definition.push, context: context)
             self.push = .success(push)
             let sendable = members.map(\.record.installation)
-            for key in Set(installations).subtracting(sendable) { exclusions[key] = Exclusion(reason: "NoDeviceToken") }
-            try await exclude(among: sendable, by: constraints, context: context)
+            let hasGoal = push.request.goal != nil
+            try await exclude(among: hasGoal ? installations : sendable, by: constraints, context: context)
+            for key in Set(installations).subtracting(sendable) {
+                if hasGoal, exclusions[key] == nil { matchingWithoutToken.insert(key) }
+                exclusions[key] = Exclusion(reason: "NoDeviceToken")
+            }
         } catch let refusal as ParseError where refusal.status < 500 {
             push = .failure(refusal)
             for key in installations { exclusions[key] = Exclusion(reason: "PushRefused") }

@@ -25,7 +25,10 @@ struct ScheduledRun {
         guard runAt <= now else { return }
         guard !Self.isMissed(runAt, of: cron, now: now) else { return try await skipMissedRuns(of: cron, now: now) }
         do {
-            try await store(try await push(ofRunAt: runAt, of: cron), nextRunAt: cron.run(after: runAt))
+            let push = try await GoalTracker(context: context).validatedAndTracked {
+                try await self.push(ofRunAt: runAt, of: cron)
+            }
+            try await store(push, nextRunAt: cron.run(after: runAt))
         } catch let refusal as ParseError where refusal.status < 500 {
             try await change { automation, tables in
                 automation.error = refusal.message

@@ -61,7 +61,8 @@ struct CampaignLifecycle {
     func add(_ chunks: [NewChunk], to campaign: Campaign, request: PushRequest) throws -> [CampaignQueueEntry] {
         var campaign = campaign
         for chunk in chunks {
-            for record in chunk.records where record.state != .held { campaign.counts.countTargeted(record) }
+            for record in chunk.records where record.state.isTargeted { campaign.counts.countTargeted(record) }
+            campaign.heldOut? += chunk.records.count { $0.state == .holdout }
         }
         let entries = try queueEntries(of: campaign, adding: chunks.map(\.gateway), request: request)
         try tables.chunks.insert(chunks, campaign: campaign.key)
@@ -77,6 +78,9 @@ struct CampaignLifecycle {
         guard campaign.canBeCancelled else { return campaign }
         var campaign = campaign
         campaign.cancel(reason: reason)
+        if campaign.hasGoal, !campaign.isFullyPlanned {
+            try tables.goalMeasurements.stopEnrolling(campaign: campaign.key)
+        }
         return try save(campaign)
     }
 
@@ -158,7 +162,8 @@ struct CampaignLifecycle {
     private func queueWebhooks(forEndsOf campaigns: [Campaign], now: Timestamp) throws {
         for status in try tables.objects(.pushStatus).find(keys: campaigns.map(\.key)) {
             guard let campaign = campaigns.first(where: { $0.key == status.key }) else { continue }
-            let report = PushWithStatus(campaign: campaign, status: status.object).report(at: now)
+            let push = try PushWithStatus(campaign: campaign, status: status.object).withGoal(in: tables)
+            let report = push.report(at: now)
             let call = JSONObject(.afterSave, on: .pushStatus, object: status.object.json)
             try tables.triggerOutbox.add(.object(call.merging(["master": true, "context": [:], "report": report])))
         }

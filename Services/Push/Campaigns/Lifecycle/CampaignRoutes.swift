@@ -106,7 +106,7 @@ struct CampaignRoutes {
     ) async throws -> Response {
         let push = try await storage.writeCampaigns { tables in
             let push = try PushFinder(tables).lock(id: request.pathParameter)
-            return PushWithStatus(campaign: try change(push.campaign, tables), status: push.status)
+            return try PushWithStatus(campaign: change(push.campaign, tables), status: push.status).withGoal(in: tables)
         }
         // This process stops sending at once. The others find out when they next store results.
         if !push.campaign.state.isActive { context.batchSenders.withdraw { $0.objectId == push.status.objectId } }

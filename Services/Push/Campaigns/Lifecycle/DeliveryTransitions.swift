@@ -38,7 +38,7 @@ extension DeliveryCounts {
     /// Counts the record's outcome, if it now has one. Call it after each change to a record that was pending.
     mutating func countOutcome(of record: DeliveryRecord) {
         switch record.state {
-        case .pending, .blocked, .held:
+        case .pending, .blocked, .held, .holdout:
             break
         case .sent:
             count(record) { $0.sent += 1 }

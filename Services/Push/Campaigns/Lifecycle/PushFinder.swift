@@ -17,7 +17,7 @@ struct PushFinder {
         guard let status = try tables.objects(.pushStatus).find(objectId: id),
             let campaign = try tables.campaigns.find(key: status.key)
         else { return nil }
-        return PushWithStatus(campaign: campaign, status: status.object)
+        return try PushWithStatus(campaign: campaign, status: status.object).withGoal(in: tables)
     }
 
     /// The push that a route's path names, with its campaign locked so that it can be changed.
@@ -49,7 +49,8 @@ struct PushFinder {
         let campaigns = try tables.campaigns.list(before: key, state: state, limit: limit)
         // These come oldest first. Every listed campaign has one.
         let statuses = try tables.objects(.pushStatus).find(keys: campaigns.map(\.key))
-        return zip(campaigns, statuses.reversed()).map { PushWithStatus(campaign: $0, status: $1.object) }
+        return try zip(campaigns, statuses.reversed()).map { PushWithStatus(campaign: $0, status: $1.object) }
+            .withGoals(in: tables)
     }
 }
 

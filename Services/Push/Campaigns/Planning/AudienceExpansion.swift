@@ -159,15 +159,22 @@ struct AudienceExpansion {
         var cursor = firstCursor
         var savesAudience = !isAudienceStored
         var split = campaign.experiment?.split
+        var holdout =
+            campaign.heldOut == nil
+            ? nil
+            : try await storage.read {
+                try Holdout(of: campaign, pushId: prepared.objectId, request: prepared.request, in: $0)
+            }
         var random = SystemRandomNumberGenerator()
         while !Task.isCancelled {
             var page = try await reader.nextPage(after: cursor)
             if prepared.request.isUrgent { page.nextQueue = .urgent }
+            holdout?.draw(from: &page.members)
             if let percent = prepared.request.experiment?.percent {
                 split?.assign(&page.members, percent: percent, using: &random)
             }
             switch try await commit(
-                page, after: cursor, edits: campaign.edits, split: split, prepared: prepared,
+                page, after: cursor, edits: campaign.edits, split: split, prepared: prepared, source: source,
                 savesAudience: savesAudience)
             {
             case .stored(let entries):
@@ -190,7 +197,7 @@ struct AudienceExpansion {
     /// - Parameter savesAudience: True for a campaign's first page, with which its resolved audience is stored.
     private func commit(
         _ page: AudienceReader.Page, after cursor: Int64, edits: Int, split: AudienceSplit?, prepared: PreparedCampaign,
-        savesAudience: Bool
+        source: AudienceSourceCampaign?, savesAudience: Bool
     ) async throws -> Commit {
         let chunks = NewChunk.split(page.members, settings: context.gateways.settings)
         return try await storage.writeCampaigns { [key] tables in
@@ -206,6 +213,9 @@ struct AudienceExpansion {
             campaign.planningQueue = page.nextQueue
             campaign.planAt = tables.now  // This puts it at the back of that queue.
             if let split { campaign.experiment?.split = split }
+            try GoalEnrolment(tables, request: prepared.request).enrol(
+                page.members, unsendable: page.unsendable, in: campaign,
+                earliestStart: max(prepared.createdAt, campaign.resumedAt ?? .epoch, source?.stoppedAt ?? .epoch))
             return .stored(try CampaignLifecycle(tables).add(chunks, to: campaign, request: prepared.request))
         }
     }

@@ -7,6 +7,8 @@ struct AudienceReader {
     struct Page: Sendable {
         /// The devices, in the order of their keys.
         var members: [AudienceMember]
+        /// The keys of the installations that match, but cannot be sent to.
+        var unsendable: [Int64] = []
         /// How far planning has come once they are stored.
         let progress: Campaign.PlanningProgress
         /// The queue that suits the work that is left.
@@ -42,6 +44,7 @@ struct AudienceReader {
             filter: campaign.filter, lastKey: campaign.audience.lastKey, request: campaign.request,
             gateways: context.gateways)
         var members: [AudienceMember] = []
+        var unsendable: [Int64] = []
         while true {
             let result = try await timeLimit.forwardingCancellation { [scan, campaign, context] in
                 try await context.storage.read { tables in
@@ -51,16 +54,17 @@ struct AudienceReader {
                             .installation, matching: campaign.filter, after: cursor, through: campaign.audience.lastKey,
                             in: tables)
                     scan.timeLimit = timeLimit
-                    let members = try Self.nextMembers(of: &scan, deduplicator: deduplicator, in: tables)
-                    return (members: members, scan: scan)
+                    let found = try Self.nextMembers(of: &scan, deduplicator: deduplicator, in: tables)
+                    return (members: found.members, unsendable: found.unsendable, scan: scan)
                 }
             }
             members += result.members
+            unsendable += result.unsendable
             scan = result.scan
             if result.scan.isFinished || members.count >= AudienceExpansion.chunkSize || ContinuousClock.now >= deadline
             {
                 return Page(
-                    members: members,
+                    members: members, unsendable: unsendable,
                     progress: result.scan.isFinished ? .complete : .inProgress(cursor: result.scan.cursor),
                     nextQueue: result.scan.readsEveryRow ? .scanning : .indexed)
             }
@@ -70,13 +74,14 @@ struct AudienceReader {
     /// One device's text can take a regular expression past its limit, so the error tells the sender which device.
     private static func nextMembers(of scan: inout KeyScan, deduplicator: TokenDeduplicator, in tables: PushTables)
         throws
-        -> [AudienceMember]
+        -> (members: [AudienceMember], unsendable: [Int64])
     {
         do {
             let keys = try scan.nextKeys(in: tables, limit: rowsPerRead)
-            return try tables.installations.members(
+            let members = try tables.installations.members(
                 keys: try deduplicator.withoutDuplicates(keys, in: tables),
                 gateway: deduplicator.gateways.settings.defaultGateway)
+            return (members, members.missing(among: keys))
         } catch let error as ParseError where error.code == .pastLimit {
             guard let objectId = scan.lastTried else { throw error }
             throw ParseError(.pastLimit, "\(error.message) That happened on the installation \(objectId).")
@@ -97,9 +102,13 @@ struct AudienceReader {
         }
         var members: [AudienceMember] = []
         for chunk in chunks {
-            for old in chunk.records where old.state == source.recordState {
-                let record = DeliveryRecord(
+            for old in chunk.records where source.recordStates.contains(old.state) {
+                var record = DeliveryRecord(
                     installation: old.installation, deviceType: old.deviceType, revision: old.revision)
+                if old.state == .holdout {
+                    guard campaign.request.holdoutPercent != nil else { continue }
+                    record.state = .holdout
+                }
                 members.append(AudienceMember(gateway: chunk.gateway, record: record))
             }
         }
@@ -108,5 +117,14 @@ struct AudienceReader {
             return Page(members: members, progress: .complete, nextQueue: .indexed)
         }
         return Page(members: members, progress: .inProgress(cursor: last.id), nextQueue: .indexed)
+    }
+}
+
+extension [AudienceMember] {
+    /// Those of the keys that it has no device for. It must have none with another key.
+    func missing(among keys: [Int64]) -> [Int64] {
+        guard count < keys.count else { return [] }
+        let present = Set(map(\.record.installation))
+        return keys.filter { !present.contains($0) }
     }
 }

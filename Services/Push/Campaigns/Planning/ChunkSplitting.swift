@@ -1,21 +1,21 @@
 import Storage
 
 extension NewChunk {
-    /// Divides devices into chunks. An experiment's launch group gets chunks of its own, which sending never reads.
+    /// Divides devices into chunks. Those that are not targeted get chunks of their own, which sending never reads.
     ///
     /// - Parameter members: The devices, in the order of their keys.
     static func split(_ members: [AudienceMember], settings: GatewaySettings) -> [NewChunk] {
         GatewayKind.allCases.flatMap { gateway in
             var targeted: [DeliveryRecord] = []
-            var held: [DeliveryRecord] = []
+            var others: [DeliveryRecord] = []
             for member in members where settings.queue(for: member) == gateway {
-                if member.record.state == .held {
-                    held.append(member.record)
-                } else {
+                if member.record.state.isTargeted {
                     targeted.append(member.record)
+                } else {
+                    others.append(member.record)
                 }
             }
-            return chunks(of: targeted, on: gateway) + chunks(of: held, on: gateway)
+            return chunks(of: targeted, on: gateway) + chunks(of: others, on: gateway)
         }
     }
 

@@ -6,7 +6,8 @@ import Storage
 /// It succeeds for a push that is due at once, to a few devices that an index finds. That spares a push to one person
 /// the planner's reads and a second commit.
 enum InlineExpansion {
-    case complete(PreparedCampaign, chunks: [NewChunk])
+    /// `unsendable` are the keys of the installations that match, but cannot be sent to.
+    case complete(PreparedCampaign, members: [AudienceMember], unsendable: [Int64])
     case leftToPlanner
 
     private static let maxLookUps = 16
@@ -27,14 +28,13 @@ enum InlineExpansion {
         guard try tables.installations.sharingToken(among: keys).isEmpty else { return .leftToPlanner }
 
         let members = try tables.installations.members(keys: keys, gateway: push.gatewaySettings.defaultGateway)
-        let chunks = NewChunk.split(members, settings: push.gatewaySettings)
         let audience = ResolvedAudienceQuery(
             constraints: push.constraints, time: push.createdAt, subqueryAnswers: [],
             lastKey: try tables.installations.highestKey())
         let prepared = PreparedCampaign(
             objectId: push.objectId, createdAt: push.createdAt, request: push.request, audience: audience,
             filter: filter)
-        return .complete(prepared, chunks: chunks)
+        return .complete(prepared, members: members, unsendable: members.missing(among: keys))
     }
 
     /// In SQLite other writes wait meanwhile, so a regular expression, a geographic shape or a long list is left to the planner.

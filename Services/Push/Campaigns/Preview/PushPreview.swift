@@ -1,3 +1,4 @@
+import AnalyticsModel
 import ParseCore
 import Storage
 
@@ -7,11 +8,13 @@ struct PushPreview {
     private struct Device: Sendable {
         let recipient: Recipient
         let sends: [CountedSend]
-        let lacksTemplateValue: Bool
+        let withoutTemplateValue: TemplatePreview.Device?
     }
 
     /// Reads the devices with these keys, which are in ascending order.
     private typealias DeviceReader = @Sendable ([Int64], any ObjectTables) throws -> [Device]
+
+    private static let usersPerLookUp = 1000
 
     let push: ValidatedPush
     let sample: SamplePreview
@@ -22,18 +25,24 @@ struct PushPreview {
         let unknownColumns = try await context.storage.read { [push] tables in
             try push.parsedConstraints.unknownColumns(in: .installation, schema: tables.schemas.schema(of:))
         }
-        let sampleJSON = try await context.storage.read { [push, sample] in try sample.json(of: push, in: $0) }
+        let sampleJSON = try await sample.json(of: push, context: context)
         let storedPolicy = try await context.storage.read { try $0.policy.find() }
         var policy = PolicyPreview(try SendingPolicy(stored: storedPolicy), of: push.request, createdAt: push.createdAt)
         let template = TemplatePreview(push: push, event: sample.event)
         let unknownEvents = try await context.behaviours.unknownEvents(in: push.parsedConstraints)
         var audience = AudienceSummary(of: push, gateways: context.gateways)
+        let appData = context.server.classStorages?.appData
         var missingValue = 0
+        var uncounted: [TemplatePreview.Device] = []
         try await forEachDevice(readBy: Self.reader(template: template, needsSends: policy.needsSends)) { device in
             audience.count(device.recipient)
             policy.count(zoneName: device.recipient.timeZone, sends: device.sends)
-            if device.lacksTemplateValue { missingValue += 1 }
+            guard let lacking = device.withoutTemplateValue else { return }
+            uncounted.append(lacking)
+            guard uncounted.count == Self.usersPerLookUp else { return }
+            missingValue += try await template.countWithoutValue(exchange(&uncounted, with: []), usersIn: appData)
         }
+        missingValue += try await template.countWithoutValue(uncounted, usersIn: appData)
 
         var json: JSONObject = [
             "targeted": JSON(audience.total), "byDeviceType": JSON(counts: audience.byDeviceType),
@@ -47,14 +56,22 @@ struct PushPreview {
         json["sample"] = sampleJSON
         var warnings = warnings(about: audience, unknownColumns: unknownColumns)
         let schema = try await context.storage.read { try $0.schemas.schema(of: .installation) }
-        warnings += template.warnings(missingValue: missingValue, schema: schema)
+        let userSchema = try await appData?.read { try $0.schemas.schema(of: .user) }
+        warnings += template.warnings(missingValue: missingValue, schema: schema, userSchema: userSchema)
         warnings += unknownEvents.map {
             "The where names the event \($0.quoted), which nobody has sent. Check its spelling."
         }
+        let goal = try await GoalPreview(of: push.request, audienceSize: audience.total, context: context)
+        json = json.merging(goal.fields)
+        warnings += goal.warnings
         if let experiment = push.request.experiment {
-            let baseline = try await context.storage.read { try OpenRate(ofRecentPushesIn: $0) }
+            let sampleSize =
+                if let ofGoal = goal.sampleSize { ofGoal } else {
+                    SampleSize(baseline: try await context.storage.read { try Rate(ofRecentOpensIn: $0) })
+                }
             let preview = ExperimentPreview(
-                experiment: experiment, audienceSize: audience.total, sampleSize: SampleSize(baseline: baseline))
+                experiment: experiment, audienceSize: audience.total - goal.heldOut, sampleSize: sampleSize,
+                hasGoal: push.request.goal != nil)
             json = json.merging(preview.fields)
             warnings += preview.warnings
         }
@@ -94,12 +111,13 @@ struct PushPreview {
             let sends = needsSends ? try tables.countedSends.find(keys: keys) : [:]
             let lacking = try template.devicesWithoutValue(among: recipients, in: tables.installations)
             return recipients.map {
-                Device(recipient: $0, sends: sends[$0.key] ?? [], lacksTemplateValue: lacking.contains($0.key))
+                Device(recipient: $0, sends: sends[$0.key] ?? [], withoutTemplateValue: lacking[$0.key])
             }
         }
     }
 
-    private func forEachDevice(readBy read: @escaping DeviceReader, _ visit: (Device) -> Void) async throws {
+    private func forEachDevice(readBy read: @escaping DeviceReader, _ visit: (Device) async throws -> Void) async throws
+    {
         if let source = push.sourceCampaignKey {
             return try await forEachDevice(reachedBy: source, readBy: read, visit)
         }
@@ -116,7 +134,7 @@ struct PushPreview {
 
     /// Visits the audience of a follow-up, which is the devices that the earlier campaign was sent to.
     private func forEachDevice(
-        reachedBy campaign: Int64, readBy read: @escaping DeviceReader, _ visit: (Device) -> Void
+        reachedBy campaign: Int64, readBy read: @escaping DeviceReader, _ visit: (Device) async throws -> Void
     ) async throws {
         var cursor: Int64 = 0
         while true {
@@ -127,7 +145,7 @@ struct PushPreview {
                 return (devices: try read(keys, tables), lastChunk: chunks.last?.id)
             }
             guard let lastChunk = page.lastChunk else { return }
-            for device in page.devices { visit(device) }
+            for device in page.devices { try await visit(device) }
             cursor = lastChunk
         }
     }

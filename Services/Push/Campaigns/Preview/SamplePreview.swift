@@ -8,6 +8,8 @@ struct SamplePreview: Sendable {
     static let key = AcceptedKey("sample", holding: .object(["installation", "event"]))
 
     private let objectId: String?
+    /// An API key sees the values of the device's user only with the scope of app data.
+    private let showsUser: Bool
     /// The dimensions of an event that could have triggered the push.
     let event: JSONObject?
 
@@ -30,30 +32,41 @@ struct SamplePreview: Sendable {
             throw ParseError(
                 .forbidden, "The key \(key.name.quoted) needs the scope installations for a sample.", status: 403)
         }
+        showsUser = request.apiKey?.covers([.data]) ?? true
     }
 
     /// Nil if the caller has named no installation.
-    func json(of push: ValidatedPush, in tables: PushTables) throws -> JSON? {
+    func json(of push: ValidatedPush, context: PushContext) async throws -> JSON? {
         guard let objectId else { return nil }
-        guard let stored = try tables.objects(.installation).find(objectId: objectId) else {
-            throw ParseError(.objectNotFound, "The installation \(objectId.quoted) does not exist.")
+        let device = try await context.storage.read { tables in
+            guard let stored = try tables.objects(.installation).find(objectId: objectId) else {
+                throw ParseError(.objectNotFound, "The installation \(objectId.quoted) does not exist.")
+            }
+            return (row: stored.object, recipient: try tables.installations.recipients(keys: [stored.key]).first)
         }
-        let format = try tables.installations.recipients(keys: [stored.key]).first.flatMap(
-            push.gatewaySettings.format(for:))
+        let format = device.recipient.flatMap(push.gatewaySettings.format(for:))
+        let need = DeviceUsers.Need(for: push.request.templatePaths, of: [device.row])
+        let appData = context.server.classStorages?.appData
+        guard need == nil || appData == nil || showsUser else {
+            throw ParseError(.forbidden, "The key needs the scope data for a sample with user fields.", status: 403)
+        }
+        let user = try await DeviceUsers(need, from: appData).user(of: device.row)
+        let values = TemplateValues(installation: device.row, user: user, event: event ?? [:])
         func json(of arm: Arm?) -> JSON {
             let preview = VariantPreview(variant: push.request.variant(arm), createdAt: push.createdAt)
-            return .object(self.json(of: preview, for: stored.object, format: format ?? .apns))
+            return .object(self.json(of: preview, with: values, format: format ?? .apns))
         }
         guard push.request.experiment != nil else { return json(of: nil) }
         return .object(JSONObject(Arm.allCases.map { ($0.name, json(of: $0)) }))
     }
 
-    private func json(of preview: VariantPreview, for installation: ParseObject, format: PayloadFormat) -> JSONObject {
+    private func json(of preview: VariantPreview, with values: TemplateValues, format: PayloadFormat) -> JSONObject {
+        let installation = values.installation
         let message = preview.variant.message
         let index = message.translationIndex(for: installation.text("localeIdentifier"))
         var translation = message.translations[index]
         let template = message.template(ofTranslation: index, in: format)
-        let values = TemplateValues(installation: installation, event: event ?? [:]).withBadge(after: message.badge)
+        let values = values.withBadge(after: message.badge)
         let paths = template?.placeholders.map(\.path) ?? []
         let json: JSONObject = [
             "locale": .string(translation.name),

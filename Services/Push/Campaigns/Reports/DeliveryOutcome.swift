@@ -30,6 +30,9 @@ struct DeliveryOutcome {
             reason = "HeldForLaunch"
             if case .launched(_, let pushId) = campaign.experiment?.launch { launchId = pushId }
             if case .cancelled = campaign.experiment?.launch { reason = "LaunchCancelled" }
+        case .holdout:
+            kind = .notTargeted
+            reason = Holdout.reason
         case .sent: kind = .sent
         case .failed: kind = .failed
         case .cancelled: kind = .cancelled

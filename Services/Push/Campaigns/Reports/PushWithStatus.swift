@@ -5,6 +5,8 @@ import Storage
 struct PushWithStatus: Sendable {
     let campaign: Campaign
     let status: ParseObject
+    /// Nil if it has no goal, or `withGoal` has not read its results.
+    var goal: GoalReport?
 
     /// The reply of `GET /push/:id`.
     func report(at now: Timestamp) -> JSON {
@@ -21,7 +23,10 @@ struct PushWithStatus: Sendable {
         ])
         report["capped"] = counts.cancellationsByReason[SendingPolicy.cappedReason].map { JSON($0) }
         report["held"] = counts.held > 0 && campaign.state != .cancelled ? JSON(counts.held) : nil
-        report["experiment"] = campaign.experiment?.report(counts: counts, endedAt: campaign.endedAt, now: now)
+        report["holdout"] = campaign.heldOut.map { JSON($0) }
+        report["goal"] = goal?.json(at: now)
+        report["experiment"] = campaign.experiment?.report(
+            counts: counts, goal: goal, endedAt: campaign.endedAt, now: now)
         report["endedAt"] = campaign.endedAt.map { .string($0.iso) }
         report["error"] = campaign.errorMessage.map(JSON.string)
         report["delay"] = (campaign.delayReason ?? planningDelay(at: now)).map(JSON.string)

@@ -31,6 +31,9 @@ struct PushRequest: Sendable {
     let isExempt: Bool
     /// A later push with the same key cancels this one.
     let supersedeKey: String?
+    let goal: Goal?
+    /// The share of the audience that is not sent to. Nil if that is none.
+    let holdoutPercent: Double?
 
     init(_ body: JSONObject, createdAt: Timestamp, limits: Limits) throws(ParseError) {
         audienceId = try Self.text("audience_id", in: body)
@@ -53,6 +56,11 @@ struct PushRequest: Sendable {
         }
         isUrgent = try Self.flag("urgent", in: body)
         isExempt = try Self.flag("exempt", in: body)
+        goal = try body["goal"]?.nonNull.map { json throws(ParseError) in try Goal(json, limits: limits) }
+        guard let percent = (body["holdout_percent"]?.nonNull ?? 0).number, percent >= 0, percent < 100 else {
+            throw .invalidPush("holdout_percent must be a number from 0 to below 100.")
+        }
+        holdoutPercent = percent > 0 ? percent : nil
         guard earliestVariant.schedule.ifPast == .send || hasLocalTime else {
             throw .invalidPush("if_past needs a push_time without a zone, which is read in each device's own.")
         }

@@ -22,10 +22,16 @@ struct CampaignCreator {
             try tables.automationCampaigns.insert(
                 campaign: key, automation: automation.automation, createdAt: push.createdAt)
         }
+        try push.startMeasuring(campaign: key, in: tables)
 
         switch expansion {
-        case .complete(let prepared, let chunks):
+        case .complete(let prepared, var members, let unsendable):
             campaign.planning = .complete
+            var holdout = try Holdout(of: campaign, pushId: push.objectId, request: push.request, in: tables)
+            holdout?.draw(from: &members)
+            try GoalEnrolment(tables, request: push.request).enrol(
+                members, unsendable: unsendable, in: campaign, earliestStart: push.createdAt)
+            let chunks = NewChunk.split(members, settings: push.gatewaySettings)
             let entries = try insert(campaign, for: push, audience: prepared.audience, chunks: chunks)
             return .queued(prepared, entries: entries)
         case .leftToPlanner:
@@ -75,7 +81,15 @@ extension ValidatedPush {
             ExperimentState(secondsUntilComparable: $0.secondsUntilComparable)
         }
         campaign.planningQueue = firstPlanningQueue
+        campaign.hasGoal = request.goal != nil
+        campaign.heldOut = request.holdoutPercent == nil ? nil : 0
         return campaign
+    }
+
+    /// Gives the campaign an empty measurement, if the push has a goal.
+    func startMeasuring(campaign key: Int64, in tables: PushTables) throws {
+        guard let goalKey, let settings = request.measurementSettings else { return }
+        try tables.goalMeasurements.insert(for: .campaign(key), goal: goalKey, settings: settings)
     }
 
     private var firstPlanningQueue: Campaign.PlanningQueue {

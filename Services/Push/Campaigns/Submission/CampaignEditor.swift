@@ -33,6 +33,8 @@ struct CampaignEditor {
             let kept = fields.filter { !ValidatedPush.optionalStatusFields.contains($0.key) }
             fields = kept.merging(push.statusRow.fields)
         }
+        if campaign.hasGoal { try tables.goalMeasurements.remove(of: .campaign(campaign.key)) }
+        try push.startMeasuring(campaign: campaign.key, in: tables)
         campaign.takeSchedule(of: push.newCampaign(key: campaign.key))
         try CampaignLifecycle(tables).save(campaign)
         return try finder.require(id: push.objectId)
@@ -93,6 +95,8 @@ extension Campaign {
         planAt = new.planAt
         planningQueue = new.planningQueue
         experiment = new.experiment
+        hasGoal = new.hasGoal
+        heldOut = new.heldOut
         delayReason = nil
         edits += 1
     }

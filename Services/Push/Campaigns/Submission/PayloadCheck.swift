@@ -90,7 +90,7 @@ struct PayloadCheck {
 
     /// The formats of the matching devices. It is empty if none matches now, or if only the upstream could tell.
     private func formatsInAudience(until isEnough: (Set<PayloadFormat>) -> Bool) async throws -> Set<PayloadFormat> {
-        guard push.parsedConstraints.upstreamQueries.isEmpty else { return [] }
+        guard push.parsedConstraints.externalQueries.isEmpty else { return [] }
         let settings = push.gatewaySettings
         let filter = try await context.search().filter(for: push.parsedConstraints)
         var scan = try await context.storage.read { try KeyScan(.installation, matching: filter, in: $0) }

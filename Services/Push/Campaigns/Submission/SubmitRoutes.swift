@@ -43,7 +43,9 @@ struct SubmitRoutes {
 
     private func validateAndStore(_ request: ParseRequest, idempotencyKey: IdempotencyKey?) async throws -> Submission {
         try await context.storage.claimingIdOnRefusal(of: request) {
-            let push = try await ValidatedPush(request, context: context)
+            let push = try await GoalTracker(context: context).validatedAndTracked {
+                try await ValidatedPush(request, context: context)
+            }
             return try await context.storage.writeCampaigns { tables in
                 try tables.claimId(of: request)
                 try idempotencyKey?.lock(in: tables)
@@ -62,7 +64,9 @@ struct SubmitRoutes {
         try await context.storage.read { tables in
             _ = try CampaignEditor(tables).editableRequest(of: try PushFinder(tables).require(id: id).campaign)
         }
-        let push = try await ValidatedPush(request, objectId: id, context: context)
+        let push = try await GoalTracker(context: context).validatedAndTracked {
+            try await ValidatedPush(request, objectId: id, context: context)
+        }
         let edited = try await context.storage.writeCampaigns { try CampaignEditor($0).replace(with: push) }
         withdrawPushes(supersededBy: request, pushId: id)
         context.plannerWakeup.signal()
@@ -102,6 +106,7 @@ extension [AcceptedKey] {
         "if_past",
         "expiration_time", "expiration_interval", "push_type", "priority", "collapse_id", "notification", "rawPayload",
         "name", "idempotency_key", "rate", "urgent", "exempt", "supersede_key", "experiment", "local_time",
+        AcceptedKey("goal", holding: .object(Goal.keys.map { AcceptedKey($0) })), "holdout_percent",
     ]
 }
 

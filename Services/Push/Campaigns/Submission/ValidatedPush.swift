@@ -20,6 +20,8 @@ struct ValidatedPush: Sendable {
     let hashes: [MessageVariant: Set<String>]
     /// For a follow-up or a launch, the key of the campaign from which it takes its devices.
     private(set) var sourceCampaignKey: Int64?
+    /// The key of its goal. `GoalTracker` sets it, before the push is stored.
+    var goalKey: Int64?
 
     /// Whether any device may have to wait for the push's time.
     var isScheduled: Bool {
@@ -87,15 +89,15 @@ struct ValidatedPush: Sendable {
         }
     }
 
-    /// Checks that the stored events can answer the behaviours, and that the upstream server can answer the subqueries
-    /// about classes that Belfry does not store.
+    /// Checks that the stored events can answer the behaviours, and that the subqueries on the app's own classes
+    /// can be answered.
     private func checkAnswerable(context: PushContext) async throws {
         do {
             let dueAt = max(createdAt, request.earliestVariant.schedule.firstStart)
             try await context.behaviours.check(parsedConstraints, dueAt: dueAt)
-            for query in parsedConstraints.upstreamQueries {
-                guard let upstream = context.server.upstream else { throw query.unanswerable }
-                try await upstream.check(query)
+            for query in parsedConstraints.externalQueries {
+                guard let classes = context.server.externalClasses else { throw query.unanswerable }
+                try await classes.check(query)
             }
         } catch let error as ParseError {
             throw error.asInvalidWhere

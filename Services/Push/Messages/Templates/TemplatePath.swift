@@ -4,8 +4,8 @@ import ParseCore
 struct TemplatePath: Sendable {
     enum Source: Sendable {
         case installation(FieldPath)
-        /// A field of the device's user. Belfry holds no users, so it has no value.
-        case user
+        /// A field of the device's user. It has a value only with app data.
+        case user(FieldPath)
         case event(dimension: String)
     }
 
@@ -20,16 +20,24 @@ struct TemplatePath: Sendable {
             guard !dimension.isEmpty else { return nil }
             source = .event(dimension: dimension)
         } else if let field = text.after("user.") {
-            guard (try? FieldPath(field)) != nil else { return nil }
-            source = .user
+            guard let path = try? FieldPath(field) else { return nil }
+            source = .user(path)
         } else {
             guard let path = try? FieldPath(text) else { return nil }
             source = .installation(path)
         }
     }
 
-    /// The installation's field that has to be read for it.
-    var field: String? { if case .installation(let path) = source { path.root } else { nil } }
+    /// The installation's fields that have to be read for it.
+    var installationFields: [String] {
+        switch source {
+        case .installation(let path): [path.root]
+        case .user: DeviceUsers.installationFields
+        case .event: []
+        }
+    }
+
+    var userField: String? { if case .user(let path) = source { path.root } else { nil } }
 
     var eventDimension: String? { if case .event(let dimension) = source { dimension } else { nil } }
 }
@@ -38,28 +46,30 @@ struct TemplatePath: Sendable {
 struct TemplateValues {
     /// It need only have the fields that the template names.
     var installation: ParseObject
+    /// The same for its user, if that is logged in on it.
+    var user: ParseObject?
     /// The dimensions of the event that has triggered the push.
     var event: JSONObject
 
     /// A text, a number or a boolean. A date is given as its text.
     subscript(path: TemplatePath) -> JSON? {
-        let found: JSON?
-        switch path.source {
-        case .installation(let field) where field.nested.isEmpty:
-            found = installation[field.root]
-        case .installation(let field):
-            let values = field.values(in: installation)
-            found = values.count == 1 ? values.first : nil
-        case .user:
-            found = nil
-        case .event(let dimension):
-            found = event[dimension]
-        }
+        let found =
+            switch path.source {
+            case .installation(let field): Self.value(at: field, in: installation)
+            case .user(let field): user.flatMap { Self.value(at: field, in: $0) }
+            case .event(let dimension): event[dimension]
+            }
         switch found {
         case .string, .number, .largeInteger, .bool: return found
         case .object: return found?.dateText.map(JSON.string)
         case .null, .array, nil: return nil
         }
+    }
+
+    private static func value(at field: FieldPath, in row: ParseObject) -> JSON? {
+        guard !field.nested.isEmpty else { return row[field.root] }
+        let values = field.values(in: row)
+        return values.count == 1 ? values.first : nil
     }
 }
 

@@ -40,28 +40,10 @@ struct TextTemplate: Sendable {
             case .literal(let literal): text += literal
             case .placeholder(let placeholder):
                 let value = try value(placeholder)
-                text += isURL ? Self.percentEncoded(value) : value
+                text += isURL ? value.percentEncoded() : value
             }
         }
         return text
     }
 
-    /// Leaves only the characters that have no meaning in any part of a URL.
-    private static func percentEncoded(_ text: String) -> String {
-        func isUnreserved(_ byte: UInt8) -> Bool { byte.isLetter || byte.isDigit || "-._~".utf8.contains(byte) }
-        func hexDigit(_ number: UInt8) -> UInt8 { number < 10 ? 0x30 + number : 0x37 + number }
-        guard !text.utf8.allSatisfy(isUnreserved) else { return text }
-        var encoded: [UInt8] = []
-        encoded.reserveCapacity(3 * text.utf8.count)
-        for byte in text.utf8 {
-            if isUnreserved(byte) {
-                encoded.append(byte)
-            } else {
-                encoded.append(UInt8(ascii: "%"))
-                encoded.append(hexDigit(byte >> 4))
-                encoded.append(hexDigit(byte & 0xF))
-            }
-        }
-        return String(decoding: encoded, as: UTF8.self)
-    }
 }

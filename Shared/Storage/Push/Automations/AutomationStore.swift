@@ -18,8 +18,9 @@ package struct AutomationStore {
 
     let connection: any Connection
 
-    package func insert(_ automation: Automation) throws {
-        try connection.execute(
+    /// Returns its key.
+    package func insert(_ automation: Automation) throws -> Int64 {
+        try connection.insert(
             """
             INSERT INTO automation (object_id, created_at, \(Self.changingColumns))
             VALUES (\(automation.objectId), \(automation.createdAt), \(Self.changingValues(automation)))
@@ -34,11 +35,12 @@ package struct AutomationStore {
             """)
     }
 
-    /// Removes the automation with its counts. The caller removes its devices first.
+    /// Removes the automation with its counts and its goal's results. The caller removes its devices first.
     package func delete(key: Int64) throws {
         for table: SQL in ["automation_count", "first_token"] {
             try connection.execute("DELETE FROM \(table) WHERE automation = \(key)")
         }
+        try GoalMeasurementStore(connection: connection).remove(of: .automation(key))
         try connection.execute("DELETE FROM automation WHERE id = \(key)")
     }
 

@@ -51,6 +51,10 @@ package struct Campaign: Sendable {
     package var experiment: ExperimentState?
     /// Nil unless an automation has made it.
     package var automation: AutomationLink?
+    /// Whether it has a `GoalMeasurement`.
+    package var hasGoal = false
+    /// How many devices are in its holdout so far. Nil if it has none.
+    package var heldOut: Int?
 
     /// When planning begins or continues.
     package var planAt: Timestamp

@@ -146,6 +146,7 @@ package struct CampaignStore {
             try connection.execute("DELETE FROM \(table) WHERE campaign IN \(list: keys)")
         }
         try BehaviourSetStore(connection: connection).release(campaigns: keys)
+        try GoalMeasurementStore(connection: connection).remove(campaigns: keys)
         try connection.execute("DELETE FROM campaign WHERE id IN \(list: keys)")
     }
 
@@ -163,6 +164,8 @@ package struct CampaignStore {
         progress["resumedAt"] = campaign.resumedAt.map { JSON($0.milliseconds) }
         progress["experiment"] = campaign.experiment?.storedForm
         progress["automation"] = campaign.automation?.storedForm
+        progress["hasGoal"] = campaign.hasGoal ? true : nil
+        progress["holdout"] = campaign.heldOut.map { JSON($0) }
         progress["cause"] = campaign.endReason.map(JSON.string)
         progress["delay"] = campaign.delayReason.map(JSON.string)
         // The column is null unless there is planning to do, which keeps other campaigns out of `awaitingPlanning`.
@@ -215,6 +218,8 @@ extension Campaign {
         counts = DeliveryCounts(storedForm: progress["tally"])
         experiment = progress["experiment"].map(ExperimentState.init(storedForm:))
         automation = progress["automation"].map(AutomationLink.init(storedForm:))
+        hasGoal = progress["hasGoal"] == true
+        heldOut = progress["holdout"]?.int
         planning = progress["planCursor"]?.storedInt64.map { .inProgress(cursor: $0) } ?? .complete
         rateSchedule = RateSchedule(reservedUntilMicroseconds: progress["pace"]?.storedInt64 ?? 0)
         edits = progress["edits"]?.int ?? 0

@@ -10,6 +10,10 @@ package struct DeliveryRecord: Equatable, Sendable {
         case sent, failed, cancelled
         /// In an experiment's launch group, and so not targeted. The launch gives the device a record of its own.
         case held
+        /// In the holdout, and so not targeted either. No push is ever sent for it.
+        case holdout
+
+        package var isTargeted: Bool { self != .held && self != .holdout }
     }
 
     /// The key of the installation's row.

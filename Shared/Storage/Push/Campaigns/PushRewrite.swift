@@ -50,6 +50,8 @@ private struct PushColumn {
         PushColumn(table: "audience", key: "id", column: "body"),
         PushColumn(table: "automation", key: "id", column: "push_body"),
         PushColumn(table: "automation", key: "id", column: "trigger_body"),
+        PushColumn(table: "goal", key: "id", column: "definition"),
+        PushColumn(table: "goal_measurement", key: "id", column: "settings"),
         PushColumn(table: "trigger_outbox", key: "id", column: "body"),
     ]
 
@@ -102,8 +104,8 @@ private struct PushColumn {
         case "where", "query": changingText(value) { change($0, .constraints) }
         case "payload": changingText(value) { change($0, .other) }
         case "answers", "did", "candidates": change(value, .subqueryAnswers)
-        // A webhook call that is still waiting holds the push's status row.
-        case "object": value.object.map { .object(changing($0, by: change)) } ?? value
+        // A webhook call that is still waiting holds the push's status row, and a goal has a `where` of its own.
+        case "object", "goal": value.object.map { .object(changing($0, by: change)) } ?? value
         default: change(.object([member: value]), .other)[member] ?? value
         }
     }

@@ -43,14 +43,13 @@ extension InstallationStore {
     /// - Parameter changes: Each row as it was when this transaction locked it, and as it is to be.
     package func updateBadges(_ changes: [(stored: StoredObject, object: ParseObject)]) throws {
         guard !changes.isEmpty else { return }
-        let isIndexed = try indexedFields.contains("badge")
+        let store = cachedVersion == nil ? try assumingCurrentSchema() : self
         var batch = RowBatch(["id": .integer, "updated_at": .integer, "body": .bytes])
         for (stored, object) in changes { batch.append(stored.key, object.updatedAt, JSON.object(object.fields)) }
         try connection.update("installation", from: batch, alsoSetting: "revision = revision + 1")
-        guard isIndexed else { return }
-        try index.update(
-            changes.map { FieldIndex.Change(key: $0.stored.key, old: $0.stored.object.fields, new: $0.object.fields) },
-            fields: ["badge"])
+        try store.updateIndexes(
+            changes.map { IndexEntryStore.Change(key: $0.stored.key, old: $0.stored.object, new: $0.object) },
+            changedFields: ["badge"])
     }
 
     /// Removes the tokens from their rows.

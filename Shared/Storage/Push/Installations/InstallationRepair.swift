@@ -19,7 +19,7 @@ extension PushTables {
     /// Returns whether any may be left.
     fileprivate func repairSomeInstallations() throws -> Bool {
         guard let cursor = try repairCursor() else { return false }
-        let page = try installations.shortPage(after: cursor)
+        let page = try objects(.installation).shortPageForUpdate(after: cursor)
         guard let last = page.last else {
             try connection.execute("DELETE FROM installation_repair")
             return false

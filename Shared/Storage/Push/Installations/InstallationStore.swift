@@ -7,12 +7,10 @@ import ParseCore
 ///
 /// In a write, the methods that find whole rows lock them.
 package struct InstallationStore {
-    private static let shortPageBytes = 512 << 10
-
     let schemas: SchemaStore
     let workBudget: WorkBudget?
     /// Set by `withCachedSchema`, to save reading the schema for each write.
-    var cachedIndexedFields: Set<String>?
+    var cachedVersion: SchemaStore.Version?
 
     var connection: any Connection { schemas.connection }
 
@@ -21,14 +19,10 @@ package struct InstallationStore {
             table: "installation_index", keyColumn: "installation", connection: connection, workBudget: workBudget)
     }
 
-    var indexedFields: Set<String> {
-        get throws { try cachedIndexedFields ?? schemas.currentVersion(of: .installation).indexedFields }
-    }
-
     /// This store, relying on a schema that has been read already. It must not be used after the schema has changed.
     package func withCachedSchema(_ version: SchemaStore.Version) -> InstallationStore {
         var store = self
-        store.cachedIndexedFields = version.indexedFields
+        store.cachedVersion = version
         return store
     }
 
@@ -40,7 +34,7 @@ package struct InstallationStore {
     /// Makes other writes that would give a row one of these ids wait, so that a search for them stays true.
     package func lock(installationId: String?, token: String?) throws {
         guard installationId != nil || token != nil else { return }
-        if cachedIndexedFields == nil { try schemas.lock(.installation) }
+        if cachedVersion == nil { try schemas.lock(.installation) }
         try connection.lock(
             [installationId.map { LockName("installation id", $0) }, token.map(LockName.deviceToken)]
                 .compactMap(\.self))
@@ -83,26 +77,12 @@ package struct InstallationStore {
         try select("id > \(key) AND id <= \(lastKey) ORDER BY id LIMIT \(limit)")
     }
 
-    /// A page that one short transaction can rewrite, however large the rows are. It is empty only at the end.
-    func shortPage(after key: Int64, through lastKey: Int64 = .max) throws -> [StoredObject] {
-        let sql: SQL = """
-            SELECT length(body) AS size FROM installation WHERE id > \(key) AND id <= \(lastKey) ORDER BY id LIMIT 500
-            """
-        let sizes = try connection.rows(sql) { $0.int("size") }
-        var room = Self.shortPageBytes
-        let fitting = sizes.prefix { size in
-            defer { room -= size }
-            return room > 0
-        }
-        return try page(after: key, through: lastKey, limit: fitting.count)
-    }
-
     package func insert(_ object: ParseObject) throws { _ = try insertRow(object) }
 
     /// Gives them keys in their order.
     package func insert(_ objects: [ParseObject]) throws {
         guard !objects.isEmpty else { return }
-        let fields = try indexedFields
+        let store = cachedVersion == nil ? try assumingCurrentSchema() : self
         var batch = RowBatch([
             "revision": .integer, "token_saved_at": .integer, "object_id": .bytes, "created_at": .integer,
             "installation_id": .bytes, "token": .bytes, "app_identifier": .bytes, "device_type": .integer,
@@ -110,8 +90,7 @@ package struct InstallationStore {
         ])
         for object in objects { batch.append(values: newRowValues(object).values) }
         let keys = try connection.insertReturningIds(batch, into: "installation")
-        try index.update(
-            zip(keys, objects).map { FieldIndex.Change(key: $0, old: [:], new: $1.fields) }, fields: fields)
+        try store.updateIndexes(zip(keys, objects).map { IndexEntryStore.Change(key: $0, old: nil, new: $1) })
     }
 
     func insertRow(_ object: ParseObject) throws -> Int64 {
@@ -121,7 +100,7 @@ package struct InstallationStore {
                 \(Self.otherColumns))
             VALUES (\(newRowValues(object)))
             """)
-        try index.update(key: key, from: [:], to: object.fields, fields: try indexedFields)
+        try updateIndexes([IndexEntryStore.Change(key: key, old: nil, new: object)])
         return key
     }
 
@@ -143,14 +122,14 @@ package struct InstallationStore {
         if !isSameDevice, stored.object.text("deviceToken") != nil, object.text("deviceToken") == nil {
             try firstTokens.noteLoss(installation: stored.key)
         }
-        try index.update(key: stored.key, from: stored.object.fields, to: object.fields, fields: try indexedFields)
+        try updateIndexes([IndexEntryStore.Change(key: stored.key, old: stored.object, new: object)])
     }
 
     package func delete(_ stored: StoredObject) throws { try delete([stored]) }
 
     /// Deletes the rows, and leaves marks so that a later import does not bring them back.
     package func delete(_ rows: [StoredObject]) throws {
-        let store = cachedIndexedFields == nil ? try assumingCurrentSchema() : self
+        let store = cachedVersion == nil ? try assumingCurrentSchema() : self
         try ImportMarkStore(parseClass: .installation, connection: connection).noteDeletion(of: rows.map(\.object))
         for stored in rows { try store.discard(stored) }
     }
@@ -163,7 +142,20 @@ package struct InstallationStore {
         try ChunkEventStore(connection: connection).delete(installation: stored.key)
         try AutomationDeviceStore(connection: connection).forget(installation: stored.key)
         try firstTokens.forget(installation: stored.key)
-        try index.update(key: stored.key, from: stored.object.fields, to: [:], fields: try indexedFields)
+        try forgetGoals(ofInstallation: stored.key)
+        try updateIndexes([IndexEntryStore.Change(key: stored.key, old: stored.object, new: nil)])
+    }
+
+    /// Every write of installations ends with this.
+    ///
+    /// - Parameter changedFields: If given, no other field has changed, apart from `updatedAt`.
+    func updateIndexes(_ changes: [IndexEntryStore.Change], changedFields: Set<String>? = nil) throws {
+        let version = try cachedVersion ?? schemas.currentVersion(of: .installation)
+        let fields = changedFields?.intersection(version.indexedFields) ?? version.indexedFields
+        try index.update(
+            changes.map { FieldIndex.Change(key: $0.key, old: $0.old?.fields ?? [:], new: $0.new?.fields ?? [:]) },
+            fields: fields)
+        try IndexEntryStore(connection: connection, workBudget: workBudget).update(changes, in: version.indexes.all)
     }
 
     /// The first `limit` channels by name, each with its number of subscribers.
@@ -173,7 +165,7 @@ package struct InstallationStore {
 
     /// A store with a cached schema has that lock already.
     func lockSchemaBeforeRows() throws {
-        if connection.takesLocks, cachedIndexedFields == nil { try schemas.prefetch(.installation) }
+        if connection.takesLocks, cachedVersion == nil { try schemas.prefetch(.installation) }
     }
 
     private func select(_ condition: SQL) throws -> [StoredObject] {

@@ -5,7 +5,7 @@
 extern "C" {
 #endif
 
-// CLDR's data on languages and on the names of time zones, from ICU. Any thread may call these.
+// CLDR's data on languages and on the names of time zones, and Unicode's on letters, from ICU. Any thread may call these.
 
 /// A locale's parts in their standard spelling, with old codes replaced. A part that it lacks is empty.
 typedef struct {
@@ -23,6 +23,10 @@ bool locale_parse(const char *text, locale_parts *parts);
 
 /// The position of the locale among `offered` that is closest to `wanted`; -1 if none is close enough to be read.
 int32_t locale_closest(const locale_parts *wanted, const locale_parts *offered, int32_t count);
+
+/// Writes UTF-8 text in its composed form, and as asked without letter case and accents.
+/// Returns the number of bytes written, or -1 if they do not fit.
+int32_t text_fold(const char *text, bool folds_case, bool removes_accents, char *output, int32_t capacity);
 
 typedef void (*zone_name_visitor)(void *context, const char *name, const char *iana_name);
 

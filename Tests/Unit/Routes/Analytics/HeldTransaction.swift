@@ -34,7 +34,8 @@ extension InProcessServer {
 
     func waitForFold() async throws {
         try await waitUntil("the deltas to be folded") {
-            try await rowCount("(SELECT id FROM rollup_delta UNION ALL SELECT id FROM visitor_delta) deltas") == 0
+            let ids = ["rollup_delta", "visitor_delta", "sum_delta"].map { "SELECT id FROM \($0)" }
+            return try await rowCount("(\(ids.joined(separator: " UNION ALL "))) deltas") == 0
         }
     }
 }

@@ -7,14 +7,17 @@ struct ReportRouteTests {
     @Test func aBadQueryIsRefusedWithItsCause() async throws {
         try await InProcessServer.run { belfry in
             let cases: [(String, JSONObject, code: Int, String)] = [
-                ("series", ["event": ""], 102, "needs event"), ("series", ["step": "week"], 102, "minute, hour, day"),
+                ("series", ["event": ""], 102, "needs event"), ("series", ["step": "year"], 102, "day, week, month"),
                 ("series", ["from": "yesterday"], 102, "from must be"), ("series", ["tz": "Mars/Olympus"], 102, "tz"),
                 ("series", ["from": "2025-02-02", "to": "2025-02-01"], 102, "after"),
                 ("series", ["last": 0], 102, "last"),
                 ("series", ["where": ["a": ["$gt": 1]]], 102, "operators"), ("series", ["where": "[1"], 102, "where"),
                 ("series", ["measure": "users"], 102, "measure"), ("series", ["view": "absent"], 101, "absent"),
                 ("series", ["from": "0001-01-01", "to": "9999-12-31", "step": "minute"], 116, "seriesPoints"),
-                ("series", ["last": 9e15], 116, "seriesPoints"), ("active", ["tz": "Asia/Tokyo"], 102, "UTC days"),
+                ("series", ["last": 9e15], 116, "seriesPoints"), ("active", ["tz": "Asia/Atlantis"], 102, "tz"),
+                ("series", ["measure": "sum"], 102, "needs of"), ("series", ["of": "amount"], 102, "measure=sum"),
+                ("active", ["where": ["a": ["$gt": 1]]], 102, "operators"), ("events", ["last": 0], 102, "last"),
+                ("retention", ["event": "A", "last": 9e15], 116, "seriesPoints"),
                 ("retention", ["last": 9e15], 116, "seriesPoints"), ("export", ["format": "xlsx"], 102, "jsonl, csv"),
             ]
             for (report, parameters, code, words) in cases {
@@ -53,7 +56,7 @@ struct ReportRouteTests {
             try await belfry.record(["red", "red", "blue"].map { ["name": "Painted", "dimensions": ["colour": $0]] })
             let query: JSONObject = ["event": "Painted", "by": "colour", "from": "2025-01-01"]
             #expect(
-                try await belfry.master.put("/analytics/views/Paint", ["event": "Painted", "step": "week"]).code == 102)
+                try await belfry.master.put("/analytics/views/Paint", ["event": "Painted", "step": "year"]).code == 102)
             #expect(try await belfry.readOnly.put("/analytics/views/Paint", .object(query)).code == 119)
             try await belfry.master.put("/analytics/views/Paint%20%2F%20week", ["event": "Earlier"])
             try await belfry.master.put("/analytics/views/Paint%20%2F%20week", .object(query))

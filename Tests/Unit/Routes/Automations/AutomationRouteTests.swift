@@ -132,6 +132,7 @@ struct AutomationRouteTests {
             for line in [
                 #"belfry_automations{state="active"} 1"#, #"belfry_automations{state="paused"} 1"#,
                 "belfry_automation_waiting 1", #"belfry_automation_queue_age_seconds{queue="due"} 0"#,
+                "belfry_goals 0", "belfry_goal_queue_age_seconds 0",
             ] {
                 #expect(lines.contains(line), "\(line)")
             }

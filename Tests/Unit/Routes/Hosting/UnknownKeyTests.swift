@@ -54,7 +54,8 @@ struct UnknownKeyTests {
     @Test func aReportRefusesAFilterThatItWouldNotApply() async throws {
         try await InProcessServer.run { belfry in
             let calls = [
-                ("active?where=%7B%7D", "where"), ("retention?event=Paid", "event"), ("active?days=3", "days"),
+                ("active?by=plan", "by"), ("retention?step=week", "step"), ("active?days=3", "days"),
+                ("funnel?steps=%5B%22a%22,%22b%22%5D&where=%7B%7D", "where"), ("series?event=a&of=amount", "of"),
                 ("export?where=%7B%7D", "where"), ("series?event=a&groupBy=b", "groupBy"),
                 ("series?event=a&event=b", "event"), ("series?event=a&from=2025-01-01&last=3", "last"),
                 ("series?event=a&limit=7", "limit"),

@@ -103,7 +103,7 @@ final class InProcessServer: TestServer {
     }
 
     private func start() async throws {
-        let stores = try await Stores(database.location, clock: clock.wallClock)
+        let stores = try await Stores(database.location, clock: clock.wallClock, appData: settings.appData)
         let application =
             if let services {
                 try await Application(settings: settings, stores: stores, services: services)

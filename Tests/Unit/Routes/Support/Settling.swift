@@ -7,7 +7,8 @@ extension InProcessServer {
     private static let shortWait = Duration.milliseconds(500)
 
     /// Waits until all is done that is due by the clock: events have reached their automations, due triggers and runs have
-    /// become pushes, and those are planned and sent. It wakes the workers, so it takes milliseconds and not their polls.
+    /// become pushes, those are planned and sent, and goals are counted. It wakes the workers, so it takes milliseconds and
+    /// not their polls.
     ///
     /// Work only moves from each queue that it looks at to a later one, so none can slip past it.
     func settle() async throws {
@@ -18,7 +19,16 @@ extension InProcessServer {
             else {
                 return false
             }
-            return try await stores.push.read { try !Self.hasDueAutomations($0) && !Self.hasDuePushes($0) }
+            guard
+                try await stores.analytics.configExperimentEvents.read({ try $0.waiting(after: 0, limit: 1).isEmpty }),
+                try await stores.config.read({ try $0.schedule.firstDue() == nil })
+            else { return false }
+            guard try await stores.analytics.pushGoalEvents.read({ try $0.waiting(after: 0, limit: 1).isEmpty }) else {
+                return false
+            }
+            return try await stores.push.read {
+                try !Self.hasDueAutomations($0) && !Self.hasDuePushes($0) && !$0.goalWindows.hasNew()
+            }
         }
     }
 

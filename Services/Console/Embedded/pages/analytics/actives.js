@@ -5,7 +5,7 @@ import { h } from "../../core/view.js";
 import { legend, timeChart } from "../../ui/chart.js";
 import { empty, stat } from "../../ui/layout.js";
 import { dailyReport } from "./by-day.js";
-import { analyticsHeader, dayName, todayInUtc } from "./parts.js";
+import { analyticsHeader, dayName, todayIn } from "./parts.js";
 
 /** @import { Line } from "../../ui/chart.js" */
 /** @typedef {{day: string, daily: number, weekly: number, monthly: number}} Day */
@@ -17,27 +17,29 @@ const periods = [["daily", "Daily"], ["weekly", "Weekly"], ["monthly", "Monthly"
 export function activesPage(page) {
   const report = dailyReport(page, {
     title: "Active installations",
-    lead: "Those that sent any event. Days are UTC days.",
+    lead: ({ event }) => `Those that sent ${event || "any event"}.`,
     route: "/analytics/active",
     presets: [7, 30, 90, 365],
     hasData: (/** @type {Day} */ day) => day.monthly > 0,
-    view: (days) => [figures(days), chart(days)],
-    rows: (days) => [
-      ["day (UTC)", "daily", "weekly", "monthly"],
+    view: (days, timeZone) => [figures(days, todayIn(timeZone)), chart(days, todayIn(timeZone))],
+    rows: (days, timeZone) => [
+      [`day (${timeZone})`, "daily", "weekly", "monthly"],
       ...days.map(({ day, daily, weekly, monthly }) => [day, daily, weekly, monthly]),
     ],
     nothing: () => empty("chart", "No one was active in this range", "An installation counts once it sends an event."),
+    incompleteness: (time) =>
+      `Events from before ${time} have been removed, so figures that reach back further are too low.`,
   });
   return () => [analyticsHeader("Actives"), report()];
 }
 
-/** @param {Day[]} days */
-function figures(days) {
+/** @param {Day[]} days @param {string} today */
+function figures(days, today) {
   const last = days[days.length - 1];
-  const isToday = last.day === todayInUtc();
+  const isToday = last.day === today;
   const end = isToday ? "today" : dayName(last.day);
   // Today is not over, and would pull the share down.
-  const whole = days.filter(({ day }) => day < todayInUtc());
+  const whole = days.filter(({ day }) => day < today);
   /** @param {"daily" | "monthly"} period */
   const sum = (period) => whole.reduce((total, day) => total + day[period], 0);
   return h(
@@ -50,11 +52,12 @@ function figures(days) {
   );
 }
 
-/** @param {Day[]} days */
-function chart(days) {
+/** @param {Day[]} days @param {string} today */
+function chart(days, today) {
   /** @type {Line[]} */
   const lines = periods.map(([period, name]) => ({ name, points: days.map((day) => [day.day, day[period]]) }));
-  const isLive = days.at(-1)?.day === todayInUtc();
+  const isLive = days.at(-1)?.day === today;
+  // A day without a time is read as UTC, whichever zone it is a day of.
   return [
     timeChart({ label: "Active installations by day", lines, step: "day", timeZone: "UTC", isLive }),
     legend(lines),

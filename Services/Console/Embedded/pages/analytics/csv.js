@@ -29,7 +29,7 @@ export function csvName(name) {
 
 /** An apostrophe goes before whatever could be read as a formula. @param {string | number} value */
 function cell(value) {
-  if (typeof value === "number") return String(value);
+  if (typeof value !== "string") return String(value);
   const text = value.replace(formulaStart, "$1$2'$3").replace(/^[\t\r]/, "'$&");
   return /[",;\t\r\n]/.test(text) ? `"${text.replaceAll('"', '""')}"` : text;
 }

@@ -1,17 +1,26 @@
 // Any event over time, broken down and filtered.
 
 import { api } from "../../core/api.js";
-import { localZone } from "../../core/format.js";
 import { h } from "../../core/view.js";
 import { button, field, segmented, select } from "../../ui/controls.js";
 import { badge, card, empty, loaded } from "../../ui/layout.js";
 import { csvButton } from "./csv.js";
 import { Filters } from "./filters.js";
-import { analyticsHeader, builtInEvents, dimensionName, eventName } from "./parts.js";
-import { defaultEventOf, filtersOf, readQuery, whereOf } from "./query.js";
-import { lastDays, rangeFields, stepField } from "./range.js";
+import {
+  analyticsHeader,
+  breakdownField,
+  builtInDimensions,
+  builtInEvents,
+  choicesOf,
+  dimensionName,
+  dimensionsOf,
+  eventName,
+  incompleteDataNotice,
+} from "./parts.js";
+import { defaultEventOf, filtersOf, isOfAmounts, measures, readQuery, whereOf } from "./query.js";
+import { lastDays, rangeFields, stepField, zoneField } from "./range.js";
 import { openRawEvents } from "./raw-events.js";
-import { incompleteDataNotice, isLive, loadReport, reportRows, reportView } from "./report.js";
+import { hasData, isLive, loadReport, reportRows, reportView } from "./report.js";
 import { SavedViews } from "./saved-views.js";
 
 /** @import { Page } from "../../core/page.js" */
@@ -23,8 +32,9 @@ import { SavedViews } from "./saved-views.js";
 
 /** @type {Preset[]} */
 const presets = [{ step: "minute", last: 60 }, { step: "hour", last: 24 }, ...lastDays(7, 30, 90, 365)];
-const zones = [localZone, "UTC", ...Intl.supportedValuesOf("timeZone")];
-const refreshMilliseconds = { minute: 3000, hour: 10_000, day: 10_000 };
+const refreshMilliseconds = { minute: 3000, hour: 10_000, day: 10_000, week: 30_000, month: 30_000 };
+const rollupAdvice =
+  "Events by the hour or longer, with at most one dimension, reach back for ever. So do sums with none.";
 
 /** @param {Page} page */
 export function analyticsPage(page) {
@@ -39,12 +49,12 @@ export function analyticsPage(page) {
   const query = () => readQuery(page, defaultEvent);
   /** @type {Remote<Report, Query>} */
   const report = page.load(loadReport, {
-    input: () => query().event ? query() : null,
+    input: () => isComplete(query()) ? query() : null,
     every: () => report.value && !isLive(report.value) ? 0 : refreshMilliseconds[query().step],
   });
   /** @type {Setter} */
   const set = (changes) => page.setQuery({ ...query(), ...changes }, { isStep: true });
-  const filters = new Filters(page, set);
+  const filters = new Filters(page);
   const views = new SavedViews(page);
 
   /** @param {Query} query @param {EventKind[]} events */
@@ -55,51 +65,41 @@ export function analyticsPage(page) {
       h(
         "div.row",
         {},
-        measureSwitch(query, set),
-        filters.view(query, dimensionsOf(query, events)),
+        measureSwitch(query, dimensionsOf(query.event, events), set),
+        filters.view(query, dimensionsOf(query.event, events), (where) => set({ where })),
       ),
     ),
     answer(query, report, events, set),
     views.view(),
   ];
   return () => [
-    analyticsHeader("Explore", events.value && views.saveButton(query())),
+    analyticsHeader("Explore", events.value && isComplete(query()) && views.saveButton(query())),
     loaded(events, (events) => explorer(query(), events)),
   ];
 }
 
-/** The dimension in the link is included, even if no event has it. @param {Query} query @param {EventKind[]} events */
-function dimensionsOf({ event, by }, events) {
-  const known = events.find(({ name }) => name === event)?.dimensions ?? [];
-  return [...new Set([...known, by ?? ""])].filter(Boolean);
-}
-
 /** @param {Query} query @param {EventKind[]} events @param {Setter} set */
 function controls(query, events, set) {
-  const names = [...new Set([...events.map(({ name }) => name), query.event])];
+  const names = events.map(({ name }) => name);
   const ordered = names.sort((left, right) => Number(builtInEvents.has(left)) - Number(builtInEvents.has(right)));
-  /** @type {Choice[]} */
-  const breakdowns = [["", "None"], ...choices(dimensionsOf(query, events), dimensionName)];
   const [range, dates] = rangeFields(query, presets, query.tz, set);
-  const zoneChoices = choices([...new Set([...zones, query.tz])], (zone) => zone.replaceAll("_", " "));
   return h(
     "div.report-controls",
     {},
     field(
       "Event",
-      select(query.event, (event) => set(queryForEvent(event, query, events)), choices(ordered, eventName)),
+      select(
+        query.event,
+        (event) => set(queryForEvent(event, query, events)),
+        choicesOf(ordered, query.event, eventName),
+      ),
     ),
-    field("Break down by", select(query.by ?? "", (by) => set({ by }), breakdowns)),
+    breakdownField(query.by, dimensionsOf(query.event, events), set),
     range,
     stepField(query, set),
-    field("Time zone", select(query.tz, (tz) => set({ tz }), zoneChoices)),
+    zoneField(query.tz, set),
     dates,
   );
-}
-
-/** @param {string[]} values @param {(value: string) => string} name @returns {Choice[]} */
-function choices(values, name) {
-  return values.map((value) => [value, name(value).slice(0, 80)]);
 }
 
 /**
@@ -108,30 +108,51 @@ function choices(values, name) {
  * @param {Query} query
  * @param {EventKind[]} events
  */
-function queryForEvent(event, { by = "", where, measure }, events) {
-  const dimensions = events.find(({ name }) => name === event)?.dimensions ?? [];
+function queryForEvent(event, { by = "", where, measure, of = "" }, events) {
+  const dimensions = dimensionsOf(event, events);
+  const keepsMeasure = !builtInEvents.has(event) && (!isOfAmounts(measure) || dimensions.includes(of));
   return {
     event,
     by: dimensions.includes(by) ? by : null,
     where: whereOf(filtersOf(where).filter(([name]) => dimensions.includes(name))),
-    measure: builtInEvents.has(event) ? "events" : measure,
+    measure: keepsMeasure ? measure : "events",
+    of: keepsMeasure ? of : null,
   };
 }
 
-/** @param {Query} query @param {Setter} set */
-function measureSwitch({ measure }, set) {
-  return segmented("Count", measure, (measure) => set({ measure }), [["events", "Events"], [
-    "installations",
-    "Installations",
-  ]]);
+/** @param {Query} query @param {string[]} dimensions @param {Setter} set */
+function measureSwitch({ measure, of }, dimensions, set) {
+  const own = dimensions.filter((name) => !builtInDimensions.has(name));
+  /** @param {string} picked */
+  const pick = (picked) => set({ measure: picked, of: isOfAmounts(picked) ? of ?? likelyAmount(own) : null });
+  /** @type {Choice[]} */
+  const choices = [["", "Choose…"], ...choicesOf(own, of, dimensionName)];
+  const amounts = select(of ?? "", (of) => set({ of }), choices, { "aria-label": "Dimension with the amounts" });
+  return [segmented("Count", measure, pick, measures), isOfAmounts(measure) && h("span.row", {}, "of", amounts)];
+}
+
+/** @param {string[]} dimensions */
+function likelyAmount(dimensions) {
+  return dimensions.find((name) => /amount|price|revenue|total|value/i.test(name));
+}
+
+/** @param {Query} query */
+function isComplete({ event, measure, of }) {
+  return Boolean(event) && (!isOfAmounts(measure) || Boolean(of));
 }
 
 /** @param {Query} query @param {Remote<Report, Query>} remote @param {EventKind[]} events @param {Setter} set */
 function answer(query, remote, events, set) {
+  if (!isComplete(query)) {
+    return card(
+      {},
+      empty("chart", "Choose a dimension", "Sums and averages are of one that holds a number, such as a price."),
+    );
+  }
   const shown = remote.isStale ? undefined : remote.value;
   const actions = [
     remote.value && remote.error === undefined && isLive(remote.value) && badge("good", "Live"),
-    csvButton(query.event, shown?.total ? () => reportRows(shown) : undefined),
+    csvButton(query.event, shown && hasData(shown) ? () => reportRows(shown) : undefined),
     button("Raw events", {
       icon: "download",
       class: "small",
@@ -145,17 +166,21 @@ function answer(query, remote, events, set) {
       remote,
       (
         report,
-      ) => [incompleteDataNotice(report), report.total ? reportView(report, set) : nothing(report.query, events)],
+      ) => [
+        incompleteDataNotice(report.completeFrom, report.query.tz, rollupAdvice),
+        hasData(report) ? reportView(report, set) : nothing(report, events),
+      ],
     ),
   );
 }
 
-/** @param {Query} query @param {EventKind[]} events */
-function nothing({ event, where, measure }, events) {
+/** @param {Report} report @param {EventKind[]} events */
+function nothing({ query: { event, where, measure, of }, skipped }, events) {
   if (!events.some(({ name }) => name === event)) {
     return empty("chart", "No events yet", "Events show here as soon as an app tracks them with a Parse SDK.");
   }
-  if (measure !== "events" && builtInEvents.has(event)) {
+  if (skipped) return empty("chart", "No numbers to add up", `No event in this range has a number in ${of}.`);
+  if (measure === "installations" && builtInEvents.has(event)) {
     return empty(
       "chart",
       "No installations to count",

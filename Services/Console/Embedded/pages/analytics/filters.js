@@ -1,4 +1,4 @@
-// The explorer's filters, and the dialog that adds one.
+// A report's filters on an event's dimensions, and the dialog that adds one.
 
 import { api } from "../../core/api.js";
 import { h } from "../../core/view.js";
@@ -8,9 +8,11 @@ import { dimensionName, otherKey, valueName } from "./parts.js";
 import { whereWithout } from "./query.js";
 
 /** @import { Page } from "../../core/page.js" */
-/** @import { Query } from "./query.js" */
-/** @import { Setter } from "./range.js" */
+/** @import { Where } from "./query.js" */
+/** @import { Range } from "./range.js" */
 /** @import { Series } from "./report.js" */
+/** @typedef {Range & {event: string, by?: string, where?: Where, tz: string}} Query */
+/** @typedef {(where: Where | undefined) => unknown} WhereSetter */
 /** @typedef {{query: Query, dimension: string, value: string, isAbsent: boolean}} Form */
 
 const maxSuggestions = 100;
@@ -19,39 +21,37 @@ export class Filters {
   /** @type {Form | null} */
   #form = null;
   #values;
-  #set;
 
-  /** @param {Page} page @param {Setter} set */
-  constructor(page, set) {
-    this.#set = set;
+  /** @param {Page} page */
+  constructor(page) {
     this.#values = page.load(frequentValues, {
       input: () => this.#form && { query: this.#form.query, dimension: this.#form.dimension },
     });
   }
 
-  /** @param {Query} query @param {string[]} dimensions */
-  view(query, dimensions) {
+  /** @param {Query} query @param {string[]} dimensions @param {WhereSetter} set */
+  view(query, dimensions, set) {
     const chips = Object.entries(query.where ?? {}).map(([dimension, value]) => {
       const label = [`${dimensionName(dimension)} is `, h("b", {}, valueName(dimension, value))];
       return chip(
         label,
         `the filter on ${dimensionName(dimension)}`,
-        () => this.#set({ where: whereWithout(query, dimension) }),
+        () => set(whereWithout(query.where, dimension)),
       );
     });
-    const onclick = () => this.#open(query, dimensions);
+    const onclick = () => this.#open(query, dimensions, set);
     return [chips, button("Add filter", { icon: "filter", class: "small", disabled: !dimensions.length, onclick })];
   }
 
-  /** @param {Query} query @param {string[]} dimensions */
-  #open(query, dimensions) {
+  /** @param {Query} query @param {string[]} dimensions @param {WhereSetter} set */
+  #open(query, dimensions, set) {
     const form = { query, dimension: query.by ?? dimensions[0], value: "", isAbsent: false };
     openDialog({
       title: "Add a filter",
       body: () => this.#fields(form, dimensions),
       action: () => "Apply",
       canRun: () => form.isAbsent || form.value !== "",
-      run: () => this.#set({ where: { ...query.where, [form.dimension]: form.isAbsent ? null : form.value } }),
+      run: () => set({ ...query.where, [form.dimension]: form.isAbsent ? null : form.value }),
       onClose: () => this.#form = null,
     });
     this.#form = form;
@@ -77,12 +77,13 @@ export class Filters {
 }
 
 /**
- * By day and unfiltered, which the server answers from its rollups.
+ * By day or longer and unfiltered, which the server answers from its rollups.
  * @param {AbortSignal} signal
  * @param {{query: Query, dimension: string}} input
  */
 async function frequentValues(signal, { query: { event, from, to, tz, step, last }, dimension }) {
-  const query = { event, from, to, tz, last: step === "day" ? last : undefined, by: dimension, limit: maxSuggestions };
+  const range = step === "minute" || step === "hour" ? { from, to, tz } : { from, to, tz, step, last };
+  const query = { event, ...range, by: dimension, limit: maxSuggestions };
   /** @type {{series: Series[]}} */
   const { series } = await api.get("/analytics/series", { query, signal });
   return series.flatMap(({ key }) => key && key !== otherKey ? [key] : []);

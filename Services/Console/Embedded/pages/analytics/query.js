@@ -2,25 +2,43 @@
 
 import { localZone, text } from "../../core/format.js";
 import { builtInEvents } from "./parts.js";
-import { readRange } from "./range.js";
+import { readRange, steps } from "./range.js";
 
 /** @import { Page } from "../../core/page.js" */
 /** @import { Range } from "./range.js" */
 /** @typedef {{name: string, total: number, dimensions: string[]}} EventKind */
 /** @typedef {Record<string, string | null>} Where */
-/** @typedef {Range & {event: string, by?: string, where?: Where, measure: string, tz: string}} Query */
+/** @typedef {Range & {event: string, by?: string, where?: Where, measure: string, of?: string, tz: string}} Query */
+
+/** @type {import("../../ui/controls.js").Choice[]} */
+export const measures = [["events", "Events"], ["installations", "Installations"], ["sum", "Sum"], [
+  "average",
+  "Average",
+]];
 
 /** @param {Page} page @param {string} defaultEvent @returns {Query} */
 export function readQuery(page, defaultEvent) {
-  const { event, by, step, measure, tz } = page.query;
+  const { event, by, step, measure: given, of, tz } = page.query;
+  const measure = measures.find(([name]) => name === given)?.[0] ?? "events";
   return {
     event: event || defaultEvent,
     by: by || undefined,
     where: whereOf(filtersOf(page.jsonQuery("where"))),
-    ...readRange(page.query, step === "minute" || step === "hour" ? step : "day"),
-    measure: measure === "installations" ? measure : "events",
-    tz: tz && isZone(tz) ? tz : localZone,
+    ...readRange(page.query, steps.find(([name]) => name === step)?.[0] ?? "day"),
+    measure,
+    of: isOfAmounts(measure) && of || undefined,
+    tz: readZone(tz),
   };
+}
+
+/** Whether it takes the numbers in a dimension, which `of` names. @param {string} measure */
+export function isOfAmounts(measure) {
+  return measure === "sum" || measure === "average";
+}
+
+/** @param {string | undefined} tz */
+export function readZone(tz, fallback = localZone) {
+  return tz && isZone(tz) ? tz : fallback;
 }
 
 /** App opens, or else the app's most frequent event. @param {EventKind[]} events */
@@ -40,8 +58,8 @@ export function whereOf(filters) {
   return filters.length ? Object.fromEntries(filters) : undefined;
 }
 
-/** @param {Query} query @param {string} dimension */
-export function whereWithout({ where }, dimension) {
+/** @param {Where | undefined} where @param {string} dimension */
+export function whereWithout(where, dimension) {
   return whereOf(filtersOf(where).filter(([name]) => name !== dimension));
 }
 

@@ -1,7 +1,8 @@
 // The time that a report covers, in the API's own terms: the `last` so many steps, or `from` and an exclusive `to`.
 
-import { counted } from "../../core/format.js";
+import { counted, localZone } from "../../core/format.js";
 import { field, input, select } from "../../ui/controls.js";
+import { todayIn } from "./parts.js";
 
 /** @import { Step } from "../../ui/chart.js" */
 /** @import { Choice } from "../../ui/controls.js" */
@@ -9,8 +10,11 @@ import { field, input, select } from "../../ui/controls.js";
 /** @typedef {{step: Step, last: number}} Preset */
 /** @typedef {(changes: Record<string, unknown>) => unknown} Setter */
 
-const minutesIn = { minute: 1, hour: 60, day: 1440 };
-const defaultLast = { minute: 60, hour: 24, day: 30 };
+const minutesIn = { minute: 1, hour: 60, day: 1440, week: 7 * 1440, month: 365 * 1440 / 12 };
+const defaultLast = { minute: 60, hour: 24, day: 30, week: 12, month: 12 };
+/** @type {[Step, string][]} */
+export const steps = [["minute", "Minute"], ["hour", "Hour"], ["day", "Day"], ["week", "Week"], ["month", "Month"]];
+const zones = [localZone, "UTC", ...Intl.supportedValuesOf("timeZone")];
 const dayMilliseconds = 86_400_000;
 /** A chart with more is no easier to read. It allows 90 days by the hour. */
 const maxPoints = 2200;
@@ -63,13 +67,18 @@ export function rangeFields(range, presets, timeZone, set) {
  * @param {Setter} set
  */
 export function stepField(range, set) {
-  /** @type {[Step, string][]} */
-  const all = [["minute", "Minute"], ["hour", "Hour"], ["day", "Day"]];
-  const choices = all.filter(([step]) => step === range.step || suits(step, minutes(range)));
+  const choices = steps.filter(([step]) => step === range.step || suits(step, minutes(range)));
   /** @param {string} step */
   const pick = (step) =>
     set({ step, last: range.from ? null : Math.ceil(minutes(range) / minutesIn[/** @type {Step} */ (step)]) });
   return field("Step", select(range.step, pick, choices));
+}
+
+/** @param {string} timeZone @param {Setter} set */
+export function zoneField(timeZone, set) {
+  /** @type {Choice[]} */
+  const choices = [...new Set([...zones, timeZone])].map((zone) => [zone, zone.replaceAll("_", " ")]);
+  return field("Time zone", select(timeZone, (tz) => set({ tz }), choices));
 }
 
 /** @param {Step} step @param {number} length In minutes. */
@@ -97,7 +106,7 @@ function between({ step }, first, final) {
 
 /** The first and the last day that it touches. @param {Range} range @param {string} timeZone */
 function datesOf(range, timeZone) {
-  const today = new Date().toLocaleDateString("sv", { timeZone });
+  const today = todayIn(timeZone);
   const { from, to } = range;
   const final = to ? shifted(to.slice(0, 10), /^.{10}(T00:00[:.0]*Z?)?$/.test(to) ? -1 : 0) : today;
   return {

@@ -1,17 +1,18 @@
 // The explorer's report: a total, a chart, and a table of the breakdown.
 
 import { api } from "../../core/api.js";
-import { dateTime, number, percent } from "../../core/format.js";
+import { amount, number, percent } from "../../core/format.js";
 import { h } from "../../core/view.js";
 import { swatch, timeChart } from "../../ui/chart.js";
-import { notice, stat, table } from "../../ui/layout.js";
+import { stat, table } from "../../ui/layout.js";
 import { dimensionName, eventName, otherKey, valueName } from "./parts.js";
+import { measures } from "./query.js";
 
 /** @import { Query } from "./query.js" */
 /** @import { Setter } from "./range.js" */
-/** @typedef {{key: string | null, total: number, points: [string, number][]}} Series */
+/** @typedef {{key: string | null, total: number, count?: number, points: import("../../ui/chart.js").Point[]}} Series `count` is of its amounts. */
 /**
- * @typedef {{query: Query, from: string, to: string, completeFrom?: string, series: Series[], total: number}} Report
+ * @typedef {{query: Query, from: string, to: string, completeFrom?: string, series: Series[], total: number, skipped?: number}} Report
  */
 
 /** With "(other)" and "(not set)", which are outside the limit, these are the chart's eight colours. */
@@ -22,8 +23,20 @@ export async function loadReport(signal, query) {
   /** @param {string} [by] @returns {Promise<Omit<Report, "query" | "total">>} */
   const load = (by) => api.get("/analytics/series", { query: { ...query, by, limit: by && maxValues }, signal });
   // An installation can be in several series, so the series' counts do not add up to the total.
-  const [reply, whole] = await Promise.all([load(query.by), query.by && query.measure !== "events" ? load() : null]);
-  return { ...reply, query, total: (whole ?? reply).series.reduce((sum, { total }) => sum + total, 0) };
+  const [reply, whole] = await Promise.all([
+    load(query.by),
+    query.by && query.measure === "installations" ? load() : null,
+  ]);
+  return { ...reply, query, total: totalOf((whole ?? reply).series, query.measure) };
+}
+
+/** @param {Series[]} series @param {string} measure */
+function totalOf(series, measure) {
+  if (series.length === 1) return series[0].total;
+  /** @param {(series: Series) => number} part */
+  const sum = (part) => series.reduce((sum, one) => sum + part(one), 0);
+  if (measure !== "average") return sum(({ total }) => Number(total));
+  return sum(({ total, count = 0 }) => Number(total) * count) / sum(({ count = 0 }) => count);
 }
 
 /** A range with no end is always live, even if its last step ended while the reply came. @param {Report} report */
@@ -31,13 +44,9 @@ export function isLive({ query, to }) {
   return !query.to || Date.parse(to) > Date.now();
 }
 
-/** @param {Report} report */
-export function incompleteDataNotice({ completeFrom, query }) {
-  return completeFrom && notice("warn", [
-    h("b", {}, `Figures before ${dateTime(completeFrom, query.tz)} are too low. `),
-    "This report needs single events, and older ones have been removed. Events by hour or day, with at most one ",
-    "dimension, reach back for ever.",
-  ]);
+/** Amounts can add up to zero. @param {Report} report */
+export function hasData({ series }) {
+  return series.some(({ total, count }) => count ?? total);
 }
 
 /** @param {Report} report @param {Setter} set */
@@ -56,8 +65,11 @@ export function reportView(report, set) {
 export function reportRows({ query, series }) {
   const titles = series.map(({ key }) => query.by ? key ?? valueName(query.by, key) : query.measure);
   const rows = series[0].points.map(([time], index) => [
-    new Date(time).toLocaleString("sv", { timeZone: query.tz }).slice(0, query.step === "day" ? 10 : 16),
-    ...series.map(({ points }) => points[index][1]),
+    new Date(time).toLocaleString("sv", { timeZone: query.tz }).slice(
+      0,
+      ["minute", "hour"].includes(query.step) ? 16 : 10,
+    ),
+    ...series.map(({ points }) => points[index][1] ?? ""),
   ]);
   return [[`time (${query.tz})`, ...titles], ...rows];
 }
@@ -68,19 +80,22 @@ function seriesName({ event, by }, key) {
 }
 
 /** @param {Query} query */
-function measureName({ measure }) {
-  return measure === "events" ? "Events" : "Installations";
+function measureName({ measure, of }) {
+  const name = new Map(measures).get(measure) ?? measure;
+  return of ? `${name} of ${of}` : name;
 }
 
 /** @param {Report} report */
-function figures({ query, series, total }) {
-  const average = total / series[0].points.length;
+function figures({ query, series, total, skipped }) {
+  const average = Number(total) / series[0].points.length;
+  const count = series.reduce((sum, { count = 0 }) => sum + count, 0);
   return h(
     "div.figures",
     {},
-    stat(measureName(query), number(total)),
+    stat(measureName(query), amount(total)),
     query.measure === "events" &&
       stat(`Average per ${query.step}`, number(Number(average.toFixed(average < 10 ? 2 : 0)))),
+    query.of && stat("Events", number(count), skipped ? `and ${number(skipped)} without a number, left out` : null),
   );
 }
 
@@ -100,15 +115,21 @@ function breakdown({ query, series, total }, by, set) {
   };
   /** @param {Series} row */
   const bar = (row) =>
-    h("span.share-bar", {}, h("i", { style: { width: `${Math.min(row.total / total, 1) * 100}%` } }));
+    h("span.share-bar", {}, h("i", { style: { width: `${Math.min(Number(row.total) / Number(total), 1) * 100}%` } }));
+  const shareColumn = {
+    title: "Share",
+    class: "number",
+    cell: (/** @type {Series} */ row) => h("div.share", {}, bar(row), percent(Number(row.total), Number(total))),
+  };
+  const hasShares = query.measure !== "average" && series.every((row) => row.total >= 0);
   return [
-    query.measure !== "events" &&
+    query.measure === "installations" &&
     h("p.hint", {}, "An installation can be in several rows, so shares can add up to over 100%."),
     table(
       [
         { title: dimensionName(by), class: "grow", cell: name },
-        { title: measureName(query), class: "number", cell: (row) => number(row.total) },
-        { title: "Share", class: "number", cell: (row) => h("div.share", {}, bar(row), percent(row.total, total)) },
+        { title: measureName(query), class: "number", cell: (row) => row.count === 0 ? "–" : amount(row.total) },
+        ...hasShares ? [shareColumn] : [],
       ],
       series,
       ({ key }) => JSON.stringify(key),

@@ -4,7 +4,7 @@ import { number, percent } from "../../core/format.js";
 import { h } from "../../core/view.js";
 import { empty } from "../../ui/layout.js";
 import { dailyReport } from "./by-day.js";
-import { analyticsHeader, dayName, todayInUtc } from "./parts.js";
+import { analyticsHeader, dayName, todayIn } from "./parts.js";
 
 /** @typedef {{day: string, size: number, returned: number[]}} Cohort */
 /** @typedef {{count: number, size: number, isUnderWay?: boolean}} Cell */
@@ -16,31 +16,36 @@ const dayMilliseconds = 86_400_000;
 export function retentionPage(page) {
   const report = dailyReport(page, {
     title: "Retention",
-    lead: "Of the installations first seen on a day, the share that came back so many days later. Days are UTC days.",
+    lead: ({ event }) =>
+      event
+        ? `Of the installations that first sent ${event} on a day, the share that sent it again so many days later.`
+        : "Of the installations first seen on a day, the share that came back so many days later.",
     route: "/analytics/retention",
     presets: [7, 14, 30, 90],
     days: daysFollowed,
     hasData: (/** @type {Cohort} */ cohort) => cohort.size > 0,
-    view: (cohorts) => grid(cohorts.filter(({ size }) => size > 0)),
+    view: (cohorts, timeZone) => grid(cohorts.filter(({ size }) => size > 0), todayIn(timeZone)),
     rows,
     nothing: () =>
       empty("chart", "No new installations in this range", "An installation is new on the day of its first event."),
+    incompleteness: (time) =>
+      `Events from before ${time} have been removed. Earlier days are incomplete, and with a filter, an installation can count as new when it is not.`,
   });
   return () => [analyticsHeader("Retention"), report()];
 }
 
-/** @param {Cohort[]} cohorts The oldest first, which has been followed the longest. */
-function rows(cohorts) {
+/** @param {Cohort[]} cohorts The oldest first, which has been followed the longest. @param {string} timeZone */
+function rows(cohorts, timeZone) {
   const later = cohorts[0].returned.map((_, index) => `day ${index + 1}`);
   const lines = cohorts.map((
     { day, size, returned },
   ) => [day, size, ...later.map((_, index) => returned[index] ?? "")]);
-  return [["first seen (UTC)", "installations", ...later], ...lines];
+  return [[`first seen (${timeZone})`, "installations", ...later], ...lines];
 }
 
-/** @param {Cohort} cohort @returns {Cell[]} */
-function cellsOf({ day, size, returned }) {
-  const age = (Date.parse(todayInUtc()) - Date.parse(day)) / dayMilliseconds;
+/** @param {Cohort} cohort @param {string} today @returns {Cell[]} */
+function cellsOf({ day, size, returned }, today) {
+  const age = (Date.parse(today) - Date.parse(day)) / dayMilliseconds;
   return returned.map((count, index) => ({ count, size, isUnderWay: index + 1 === age }));
 }
 
@@ -53,9 +58,9 @@ function average(lines, column) {
   });
 }
 
-/** @param {Cohort[]} cohorts */
-function grid(cohorts) {
-  const lines = cohorts.map(cellsOf);
+/** @param {Cohort[]} cohorts @param {string} today */
+function grid(cohorts, today) {
+  const lines = cohorts.map((cohort) => cellsOf(cohort, today));
   const averages = lines[0].map((_, column) => average(lines, column));
   const meanSize = Math.round(cohorts.reduce((sum, { size }) => sum + size, 0) / cohorts.length);
   const titles = ["First seen", "New", ...averages.map((_, index) => `Day ${index + 1}`)];

@@ -86,12 +86,24 @@ export class SavedViews {
 }
 
 /** To the API, a view without a zone is in UTC, and its times can be Parse's Dates. @param {View} view */
-function linkTo({ event, by, where, step, last, from, to, measure, tz = "UTC" }) {
-  return link("/analytics", { event, by, where, step, last, from: from?.iso ?? from, to: to?.iso ?? to, measure, tz });
+function linkTo({ event, by, where, step, last, from, to, measure, of, tz = "UTC" }) {
+  return link("/analytics", {
+    event,
+    by,
+    where,
+    step,
+    last,
+    from: from?.iso ?? from,
+    to: to?.iso ?? to,
+    measure,
+    of,
+    tz,
+  });
 }
 
 /** @param {View | Query} view */
-function summary({ event, by, where }) {
+function summary({ event, by, where, measure, of }) {
   const filters = filtersOf(where).map(([name, value]) => `${dimensionName(name)} is ${valueName(name, value)}`);
-  return [eventName(event), ...by ? [`by ${dimensionName(by)}`] : [], ...filters].join(" · ");
+  return [eventName(event), ...of ? [`${measure} of ${of}`] : [], ...by ? [`by ${dimensionName(by)}`] : [], ...filters]
+    .join(" · ");
 }

@@ -9,6 +9,7 @@ import { button, ifWritable, singleClick } from "../../ui/controls.js";
 import { card, code, empty, facts, header, loaded, notice, stat } from "../../ui/layout.js";
 import { openDialog, toast } from "../../ui/overlays.js";
 import { deliveryFacts } from "../pushes/details.js";
+import { goalResultCard } from "../pushes/goal.js";
 import { allMessages, messageFacts } from "../pushes/message.js";
 import { reasonList } from "../pushes/reasons.js";
 import { pushTable } from "../pushes/report.js";
@@ -44,6 +45,7 @@ export function automationPage(page) {
   const body = (automation) => [
     notices(automation, steer),
     card({}, h("p.sentence.large", {}, sentence(automation)), totals(automation)),
+    automation.goal && goalResultCard(automation.goal, "automation"),
     h(
       "div.with-aside",
       {},

@@ -13,6 +13,7 @@ import { audienceCard, loadReach } from "../compose/audience.js";
 import { deliveryOptions, expiryField, paceField } from "../compose/delivery.js";
 import { messageProblem, problemOf, requestOf } from "../compose/draft.js";
 import { draftOfRequest } from "../compose/from-request.js";
+import { goalCard } from "../compose/goal.js";
 import { messageCard } from "../compose/message.js";
 import { previewCard } from "../compose/preview.js";
 import { Sample } from "../compose/sample.js";
@@ -107,6 +108,7 @@ class AutomationEditor {
         trigger(this.#triggerAdvice()),
         audience(lead),
         message(),
+        goalCard(this.#page, this.#draft),
         this.#deliveryCard(),
       ),
       h("div.stack.sticky", {}, preview.view(), this.#saveCard()),
@@ -130,6 +132,13 @@ class AutomationEditor {
     const push = requestOf(draft, draft.percent ?? undefined);
     if (this.#isEvent && draft.target === "everyone") delete push.where;
     return { name: this.#name.trim(), trigger: triggerOf(this.#trigger), push };
+  }
+
+  get #losesResults() {
+    const [before, after] = [this.#original, this.#definition].map(({ push }) =>
+      JSON.stringify([push.goal, push.holdout_percent])
+    );
+    return Boolean(this.#editedId && this.#original.push.goal) && before !== after;
   }
 
   #nameCard() {
@@ -189,6 +198,7 @@ class AutomationEditor {
         allMessages(push),
         facts([["Name", definition.name], ...triggerFacts(definition), ...messageFacts(push), ...deliveryFacts(push)]),
         effect && notice("info", effect),
+        this.#losesResults && notice("warn", "With another goal or holdout, the results so far are dropped."),
         h("details", {}, h("summary", {}, "The request"), code(definition)),
       ],
       dismissal: "Keep editing",
@@ -200,7 +210,13 @@ class AutomationEditor {
   #runSize() {
     const { value, isStale } = this.#reach;
     return value && !isStale &&
-      h("p", {}, "As things stand, each run will reach ", h("b", {}, counted(value.targeted, "device")), ".");
+      h(
+        "p",
+        {},
+        "As things stand, each run will reach ",
+        h("b", {}, counted(value.targeted - (value.holdout ?? 0), "device")),
+        ".",
+      );
   }
 
   /** An edit writes only the parts that have changed. @param {Definition} definition */

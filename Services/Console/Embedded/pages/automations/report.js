@@ -17,7 +17,7 @@ import { defaultCooldownSeconds } from "./trigger.js";
  *   objectId: string, name?: string | null, state: string, trigger: Json, push: Json, createdAt: string,
  *   entered: number, waiting: number, cancelled: number, sent: number, failed: number, opened: number,
  *   reasons: Record<string, number>, skipped: Record<string, number>, ignored?: Record<string, number>,
- *   restarted?: number, nextAt?: string, runs?: number, error?: string }} Automation
+ *   restarted?: number, nextAt?: string, runs?: number, error?: string, goal?: import("../pushes/goal.js").GoalReport }} Automation
  */
 
 /**

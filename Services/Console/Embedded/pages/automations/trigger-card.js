@@ -2,6 +2,7 @@
 
 import { h } from "../../core/view.js";
 import { button, checkbox, field, input, segmented, select, zoneInput } from "../../ui/controls.js";
+import { durationField, secondsOf } from "../../ui/duration.js";
 import {
   addDimensionButton,
   dimensionRows,
@@ -12,13 +13,13 @@ import {
 import { eventsOf } from "../../ui/filter/vocabulary.js";
 import { card } from "../../ui/layout.js";
 import { cronLineOf, weekdays } from "./schedule.js";
-import { defaultCooldownSeconds, durationUnits, secondsOf } from "./trigger.js";
+import { defaultCooldownSeconds } from "./trigger.js";
 
 /** @import { Page } from "../../core/page.js" */
 /** @import { Child } from "../../core/view.js" */
 /** @import { Choice } from "../../ui/controls.js" */
 /** @import { Schedule } from "./schedule.js" */
-/** @import { Duration, TriggerForm } from "./trigger.js" */
+/** @import { TriggerForm } from "./trigger.js" */
 
 /** @type {Choice[]} */
 const kinds = [["event", "On an event"], ["schedule", "On a schedule"]];
@@ -130,27 +131,6 @@ function eventOptions(page, form) {
         (isOn) => form.isServerOnly = isOn,
       ),
     ),
-  );
-}
-
-/** @param {string} label @param {Duration} duration @param {string} hint */
-function durationField(label, duration, hint) {
-  const isValid = secondsOf(duration) !== null;
-  const amount = input(duration.amount, (text) => duration.amount = text, {
-    inputmode: "decimal",
-    "aria-label": label,
-  });
-  /** @type {Choice[]} */
-  const units = durationUnits.map(([length, name]) => [length, Number(duration.amount) === 1 ? name : `${name}s`]);
-  const unit = select(duration.unit, (length) => duration.unit = length, units, {
-    "aria-label": `${label}: unit`,
-  });
-  return h(
-    "div.field",
-    { class: !isValid && "invalid" },
-    h("span.label", {}, label),
-    h("div.duration", {}, amount, unit),
-    isValid ? h("p.hint", {}, hint) : h("p.problem", { role: "alert" }, "Enter a number from 0."),
   );
 }
 

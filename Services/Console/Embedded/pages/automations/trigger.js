@@ -1,16 +1,14 @@
 // A trigger that is being written, and the JSON that it makes. No views and no calls.
 
 import { localZone } from "../../core/format.js";
+import { durationOf, secondsOf } from "../../ui/duration.js";
 import { dimensionsOf, dimensionsWhere } from "../../ui/filter/dimensions.js";
 import { cronLineOf, scheduleOf } from "./schedule.js";
 
 /** @import { Json } from "../../core/api.js" */
-/** @typedef {{amount: string, unit: string}} Duration The unit is its length in seconds. */
 /** @typedef {ReturnType<typeof triggerFormOf>} TriggerForm */
 
 export const defaultCooldownSeconds = 86400;
-/** The longest first. @type {import("../../ui/controls.js").Choice[]} */
-export const durationUnits = [["86400", "day"], ["3600", "hour"], ["60", "minute"], ["1", "second"]];
 
 /** @param {Json} trigger */
 export function triggerFormOf(trigger) {
@@ -63,15 +61,4 @@ export function triggerProblem(form) {
   if (dimensionsWhere(form.dimensions) === null) return "Complete the event's dimensions.";
   if (secondsOf(form.delay) === null) return "Correct the wait.";
   return secondsOf(form.cooldown) === null ? "Correct the time between two pushes." : null;
-}
-
-/** Null unless the amount is a number from 0. @param {Duration} duration */
-export function secondsOf({ amount, unit }) {
-  return /^\d*\.?\d+$/.test(amount.trim()) ? Math.round(Number(amount) * Number(unit)) : null;
-}
-
-/** In the largest unit that divides it. @param {number} seconds @returns {Duration} */
-function durationOf(seconds) {
-  const unit = seconds ? durationUnits.find(([length]) => seconds % Number(length) === 0)?.[0] ?? "1" : "60";
-  return { amount: String(seconds / Number(unit)), unit };
 }

@@ -16,12 +16,12 @@ const steps = {
   message: [
     "B starts as a copy of A. Change one thing in it below, so that you learn what worked.",
     "A random part of the audience gets them, half each.",
-    "Watch the open rates on the push's page, and launch the better one to the rest.",
+    "Watch the results on the push's page, and launch the better one to the rest.",
   ],
   time: [
     "Choose the two times below.",
     "A random half of the audience gets the push at each.",
-    "Compare the open rates on the push's page, once the later half has had as long to open it.",
+    "Compare the results on the push's page, once the later half has had as long to respond.",
   ],
 };
 
@@ -34,7 +34,7 @@ export function testCard(draft, reach) {
     if (kind === "message") unwritten.forEach((language) => copyVariantA(draft, language));
     if (kind === "time" && draft.timing === "now") draft.timing = "at";
   }
-  const lead = draft.test === "none" && "Find out what gets opened more.";
+  const lead = draft.test === "none" && "Find out what works better.";
   return card(
     { title: "A/B test", lead, actions: segmented("A/B test", draft.test, choose, kinds) },
     draft.test !== "none" && h("ol.steps", {}, steps[draft.test].map((step) => h("li", {}, step))),
@@ -53,16 +53,21 @@ function size(draft, reach) {
   const reset = button(`Use the recommended ${recommended}%`, { class: "small", onclick: () => draft.percent = null });
   return [
     field(`Share of the audience in the test: ${percent}%`, slider),
-    split(percent, reach?.targeted),
+    split(percent, reach && reach.targeted - (reach.holdout ?? 0)),
     recommended !== undefined &&
-    h("div.row", {}, h("p.hint.fill", {}, advice(recommended)), percent !== recommended && reset),
+    h(
+      "div.row",
+      {},
+      h("p.hint.fill", {}, advice(recommended, draft.goal.event.trim() ? "conversion" : "open")),
+      percent !== recommended && reset,
+    ),
   ];
 }
 
-/** @param {number} recommended */
-function advice(recommended) {
+/** @param {number} recommended @param {string} measure */
+function advice(recommended, measure) {
   return recommended < 100
-    ? `Going by your past open rates, ${recommended}% is enough to detect a 20% higher open rate, four times in five.`
+    ? `Going by your past ${measure} rates, ${recommended}% is enough to detect a 20% higher ${measure} rate, four times in five.`
     : "This audience is small, so even with all of it only a large difference will show.";
 }
 

@@ -10,7 +10,7 @@ import { describeWhere } from "../../ui/filter/describe.js";
 import { listChannels } from "../../ui/filter/vocabulary.js";
 import { icon } from "../../ui/icons.js";
 import { card, loaded, notice, spinner } from "../../ui/layout.js";
-import { audienceOf } from "./draft.js";
+import { audienceOf, goalProblem, measurementOf } from "./draft.js";
 
 /** @import { Page } from "../../core/page.js" */
 /** @import { Choice } from "../../ui/controls.js" */
@@ -20,6 +20,8 @@ import { audienceOf } from "./draft.js";
  * @property {number} targeted
  * @property {Record<string, number>} byDeviceType
  * @property {number} recommendedPercent
+ * @property {number} [holdout]
+ * @property {number | null} [recommendedHoldoutPercent]
  * @property {string[]} unknownColumns
  * @property {string[]} [unknownEvents]
  */
@@ -31,15 +33,15 @@ const maxOffered = 8;
 
 /**
  * Counts with a placeholder message, so that typing never starts another count. The empty A/B test gets it a
- * recommended size.
+ * recommended size, which depends on the goal and the holdout.
  * @param {Page} page
  * @param {Draft} draft
  * @returns {RemoteAudienceCount}
  */
 export function loadReach(page, draft) {
   const message = { data: { alert: "…" }, experiment: { a: {}, b: {} } };
-  return page.load((signal, audience) => api.post("/push/preview", { body: { ...audience, ...message }, signal }), {
-    input: () => audienceOf(draft),
+  return page.load((signal, keys) => api.post("/push/preview", { body: { ...keys, ...message }, signal }), {
+    input: () => audienceOf(draft) && { ...audienceOf(draft), ...!goalProblem(draft) && measurementOf(draft) },
     delay: 300,
   });
 }

@@ -12,6 +12,7 @@ import { audienceCard, loadReach } from "./audience.js";
 import { deliveryCard } from "./delivery.js";
 import { blankDraft, messageProblem, problemOf, requestOf, storedDraft, storeDraft } from "./draft.js";
 import { draftOfRequest } from "./from-request.js";
+import { goalCard } from "./goal.js";
 import { localTimeAdvice } from "./local-time.js";
 import { messageCard } from "./message.js";
 import { previewCard } from "./preview.js";
@@ -87,7 +88,15 @@ function pushForm(page, draft, editedId) {
     h(
       "div.with-aside",
       {},
-      h("div.stack", {}, audience(), testCard(draft, reach), message(), deliveryCard(draft, localTime.view())),
+      h(
+        "div.stack",
+        {},
+        audience(),
+        testCard(draft, reach),
+        message(),
+        goalCard(page, draft, reach.isStale ? undefined : reach.value),
+        deliveryCard(draft, localTime.view()),
+      ),
       h("div.stack.sticky", {}, preview.view(), sendCard()),
     );
 }

@@ -1,6 +1,9 @@
 // A push that is being written, and the request that it makes. No views and no calls.
 
 import { parseJson, parseObject } from "../../core/json.js";
+import { durationOf, secondsOf } from "../../ui/duration.js";
+import { eventFormOf, hasFaultyDimensions, trackedEventOf } from "../../ui/tracked-event.js";
+import { defaultGoalSeconds } from "../pushes/goal.js";
 import { mayHavePassed } from "../pushes/if-past.js";
 
 /** @import { Json } from "../../core/api.js" */
@@ -12,7 +15,7 @@ const storageKey = "belfry.draft";
 /** The keys of a request that the form has fields for. */
 const formKeys = new Set(
   ("name channels where audience_id follow_up data image link template experiment push_time if_past " +
-    "expiration_interval rate urgent exempt").split(" "),
+    "expiration_interval rate urgent exempt goal holdout_percent").split(" "),
 );
 
 export function blankDraft() {
@@ -39,6 +42,10 @@ export function blankDraft() {
     rate: "",
     isUrgent: false,
     isExempt: false,
+    /** It has none while the event's name is empty. */
+    goal: eventFormOf(),
+    goalWindow: durationOf(defaultGoalSeconds),
+    holdoutPercent: "",
     /** JSON with the keys of a stored request that the form has no field for. Null if it had none. */
     otherKeys: /** @type {string | null} */ (null),
     /** `none`, `message` or `time`. */
@@ -183,7 +190,30 @@ export function requestOf(draft, percent) {
     rate: Number(draft.rate) || undefined,
     urgent: draft.isUrgent || undefined,
     exempt: draft.isExempt || undefined,
+    ...measurementOf(draft),
   };
+}
+
+/** What it measures, as keys of the request, for a draft whose goal has no problem. @param {Draft} draft */
+export function measurementOf({ goal, goalWindow, holdoutPercent }) {
+  const tracked = trackedEventOf(goal);
+  return {
+    goal: tracked && { ...tracked, withinSeconds: secondsOf(goalWindow) },
+    holdout_percent: Number(holdoutPercent) || undefined,
+  };
+}
+
+/** @param {Draft} draft */
+export function holdoutProblem({ holdoutPercent }) {
+  const percent = Number(holdoutPercent);
+  return percent >= 0 && percent < 100 ? null : "Enter a share from 0 to below 100.";
+}
+
+/** @param {Draft} draft */
+export function goalProblem(draft) {
+  if (hasFaultyDimensions(draft.goal)) return "Complete the goal's dimensions.";
+  if (draft.goal.event.trim() && !secondsOf(draft.goalWindow)) return "Correct the goal's time.";
+  return holdoutProblem(draft) && "Correct the holdout.";
 }
 
 /** What is wrong with the message, if anything. @param {Draft} draft */
@@ -226,7 +256,7 @@ export function problemOf(draft) {
   const missing = { channels: "Choose a channel.", saved: "Choose an audience." }[draft.target];
   if (!audienceOf(draft)) return missing ?? "Complete the filter.";
   if (draft.rate.trim() && !(Number(draft.rate) > 0)) return "The pace must be a number above 0.";
-  return messageProblem(draft) ?? timeProblem(draft) ?? otherKeysProblem(draft);
+  return messageProblem(draft) ?? goalProblem(draft) ?? timeProblem(draft) ?? otherKeysProblem(draft);
 }
 
 /** @param {Draft} draft */

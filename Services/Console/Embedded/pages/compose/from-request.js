@@ -2,7 +2,10 @@
 
 import { api, ApiError, path } from "../../core/api.js";
 import { wallClock } from "../../core/format.js";
+import { durationOf } from "../../ui/duration.js";
 import { isEveryone } from "../../ui/filter/clauses.js";
+import { eventFormOf } from "../../ui/tracked-event.js";
+import { defaultGoalSeconds } from "../pushes/goal.js";
 import { isLocalTime } from "../pushes/if-past.js";
 import { textKeyOf, variantOf } from "../pushes/message.js";
 import { blankDraft, language, otherKeysOfRequest } from "./draft.js";
@@ -34,6 +37,9 @@ export async function draftOfRequest(body, signal) {
     rate: String(body.rate ?? ""),
     isUrgent: Boolean(body.urgent),
     isExempt: Boolean(body.exempt),
+    goal: eventFormOf(body.goal ?? {}),
+    goalWindow: durationOf(body.goal?.withinSeconds ?? defaultGoalSeconds),
+    holdoutPercent: String(body.holdout_percent ?? ""),
     test,
     percent: body.experiment?.percent ?? null,
     otherKeys: jsonText(otherKeysOfRequest(body)) || null,

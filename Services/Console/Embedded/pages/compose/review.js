@@ -18,6 +18,7 @@ import { blankDraft, storeDraft } from "./draft.js";
  * @typedef {object} Check
  * @property {number} targeted
  * @property {number} [launchGroup]
+ * @property {number} [holdout]
  * @property {number} [recommendedPercent]
  * @property {{passed: number}} [localTime]
  * @property {{capped: number, held: number}} [policy]
@@ -35,9 +36,11 @@ export function reviewDialog(page, draft, editedId) {
   /** @type {Json} */
   let body = null;
   const check = page.load(loadCheck, { input: () => body });
-  // In an A/B test, the random assignment decides how many devices are skipped.
-  const skipped = () => body?.if_past === "skip" && !body.experiment ? check.value?.localTime?.passed ?? 0 : 0;
-  const reached = () => (check.value?.targeted ?? 0) - (check.value?.launchGroup ?? 0) - skipped();
+  // With an A/B test or a holdout, the random assignment decides how many devices are skipped.
+  const skipped = () =>
+    body?.if_past === "skip" && !body.experiment && !body.holdout_percent ? check.value?.localTime?.passed ?? 0 : 0;
+  const reached = () =>
+    (check.value?.targeted ?? 0) - (check.value?.launchGroup ?? 0) - (check.value?.holdout ?? 0) - skipped();
 
   async function send() {
     const { experiment } = body;
@@ -110,7 +113,7 @@ function keyFor(push, draft) {
 
 /** @param {Json} body @param {Check} check @param {number} reached */
 function summary(body, check, reached) {
-  const { launchGroup, warnings, where } = check;
+  const { launchGroup, holdout, warnings, where } = check;
   const { b, percent = check.recommendedPercent } = body.experiment ?? {};
   const sentence = h(
     "p",
@@ -118,6 +121,7 @@ function summary(body, check, reached) {
     body.push_time ? "As things stand, it will reach " : "It will reach ",
     h("b", {}, counted(reached, "device")),
     launchGroup ? `, and ${number(launchGroup)} more when you launch a variant.` : ".",
+    holdout ? ` A holdout of ${counted(holdout, "device")} gets nothing.` : null,
   );
   return [
     sentence,

@@ -1,10 +1,11 @@
-// What publishing and rolling back share: a reviewed diff, a message, an author, and the version they must follow.
+// What the writes of the config share: a reviewed diff, a message, an author, and the version they must follow.
 
 import { ApiError, request } from "../../core/api.js";
 import { h } from "../../core/view.js";
-import { button, field, input } from "../../ui/controls.js";
+import { button } from "../../ui/controls.js";
 import { notice } from "../../ui/layout.js";
 import { openDialog } from "../../ui/overlays.js";
+import { versionConflict } from "./model.js";
 import { newVersionsNotice } from "./newest.js";
 
 /** @import { Json } from "../../core/api.js" */
@@ -14,8 +15,9 @@ import { newVersionsNotice } from "./newest.js";
 /**
  * @typedef {object} Commit
  * @property {string} title
- * @property {string} action
- * @property {{message: string}} note Is kept after the dialog closes.
+ * @property {() => string} action
+ * @property {() => boolean} [isReady] Whether what its view asks for is filled in.
+ * @property {import("./note.js").VersionNote} note Is kept after the dialog closes.
  * @property {() => Newest} newest
  * @property {{reload(): Promise<void>, error: unknown}} remote What loads it.
  * @property {() => Change[]} changes From the newest version.
@@ -25,11 +27,6 @@ import { newVersionsNotice } from "./newest.js";
  * @property {string} advice Shown if someone else has published first.
  */
 
-const authorKey = "belfry.author";
-const versionConflict = 137;
-/** The server takes 4 KB, and a UTF-16 unit is at most three bytes. */
-const maxNoteLength = 1300;
-
 /** @param {Commit} commit */
 export function openCommit(commit) {
   const review = new Review(commit);
@@ -37,8 +34,8 @@ export function openCommit(commit) {
     title: commit.title,
     isWide: true,
     body: () => review.view(),
-    action: () => commit.action,
-    canRun: () => !review.isOutdated && review.changes.length > 0,
+    action: commit.action,
+    canRun: () => !review.isOutdated && review.changes.length > 0 && commit.isReady?.() !== false,
     run: () => review.send(),
   });
 }
@@ -49,7 +46,6 @@ class Review {
   changes = [];
   #version = 0;
   #isSending = false;
-  #author = localStorage.getItem(authorKey) ?? "";
   #commit;
 
   /** @param {Commit} commit */
@@ -66,22 +62,15 @@ class Review {
   view() {
     const { note, newest, advice, view } = this.#commit;
     const again = button("Review again", { class: "small", onclick: () => this.#start(), mount: showButton });
-    const props = { maxlength: maxNoteLength };
     return [
       this.isOutdated && notice("warn", newVersionsNotice(newest(), this.#version, advice), again),
       h("div.stack.reviewed", { inert: this.isOutdated }, view(this.changes)),
-      h(
-        "div.commit-note",
-        {},
-        field("Message", input(note.message, (text) => note.message = text, { ...props, placeholder: "What and why" })),
-        field("Author", input(this.#author, (text) => this.#author = text, { ...props, placeholder: "Your name" })),
-      ),
+      note.view(),
     ];
   }
 
   /** Returns false if someone else has published first. */
   async send() {
-    localStorage.setItem(authorKey, this.#author.trim());
     this.#isSending = true;
     try {
       await this.#commit.done(await this.#write());
@@ -103,9 +92,10 @@ class Review {
 
   async #write() {
     const [method, route, body] = this.#commit.write(this.changes);
-    const note = { message: this.#commit.note.message.trim() || null, author: this.#author.trim() || null };
-    const reply = await request(method, route, { body: { ...body, ...note, ifVersion: this.#version } });
-    return Number(reply.headers.get("X-Belfry-Config-Version"));
+    const reply = await request(method, route, {
+      body: { ifVersion: this.#version, ...this.#commit.note.take(), ...body },
+    });
+    return Number(reply.headers.get("X-Belfry-Config-Version") ?? (await reply.json()).version);
   }
 }
 

@@ -8,7 +8,7 @@ import { typeOf } from "../../ui/value-editor.js";
 import { PagedList } from "./paged-list.js";
 import { lineDiff } from "./line-diff.js";
 import { isSame } from "./model.js";
-import { changeBadge, clashBadge, hasConditions, ruleText, secretBadge } from "./parts.js";
+import { changeBadge, clashBadge, experimentLink, hasConditions, ruleText, secretBadge } from "./parts.js";
 import { dots } from "./secrets.js";
 
 /** @import { Json } from "../../core/api.js" */
@@ -69,7 +69,7 @@ function flagBadge({ before, after }) {
 }
 
 /** @param {Change} change @param {boolean} isHidden */
-function details({ before, after }, isHidden) {
+function details({ before, after, experimentBefore, experimentAfter }, isHidden) {
   const values = [before, after].map((side) => side ? valueLines(side.value) : []);
   const rules = [before, after].map((side) => side?.rules ?? []);
   const ruleLines = rules.map((list) =>
@@ -78,6 +78,19 @@ function details({ before, after }, isHidden) {
   return [
     !isSame(before?.value, after?.value) && lines(isHidden ? values.map((side) => side.length ? [dots] : []) : values),
     !isSame(rules[0], rules[1]) && [h("p.hint", {}, "Rules, in order"), lines(ruleLines)],
+    !isSame(experimentBefore, experimentAfter) && [
+      experimentBefore && experimentLines(experimentBefore, "removed", isHidden),
+      experimentAfter && experimentLines(experimentAfter, "added", isHidden),
+    ],
+  ];
+}
+
+/** @param {import("./model.js").RunningExperiment} experiment @param {"added" | "removed"} kind @param {boolean} isHidden */
+function experimentLines(experiment, kind, isHidden) {
+  const name = h("a", { href: experimentLink(experiment.objectId) }, "An experiment");
+  return [
+    h("p.hint", {}, name, kind === "added" ? " starts" : " ends"),
+    h("div.lines", {}, runView({ kind, lines: [ruleText(experiment, isHidden)] })),
   ];
 }
 

@@ -8,14 +8,15 @@ import { badge, code, empty, facts, table } from "../../ui/layout.js";
 import { openDialog } from "../../ui/overlays.js";
 import { typeOf } from "../../ui/value-editor.js";
 import { PagedList } from "./paged-list.js";
-import { ruleText, secretBadge } from "./parts.js";
+import { experimentLink, ruleText, secretBadge } from "./parts.js";
 import { mask } from "./secrets.js";
 
 /** @import { Json } from "../../core/api.js" */
 /** @import { Page } from "../../core/page.js" */
 /** @import { Child } from "../../core/view.js" */
-/** @import { Parameter } from "./model.js" */
+/** @import { Parameter, RunningExperiment } from "./model.js" */
 /** @import { Secrets } from "./secrets.js" */
+/** @typedef {Map<string, RunningExperiment>} Experiments */
 /** @typedef {[name: string, parameter: Parameter]} Row */
 /** @typedef {{open: (name: string) => void, marks: (name: string) => Child, tools: (name: string) => Child}} Editing */
 
@@ -42,12 +43,15 @@ export class ParameterList {
     return input(this.#page.query.q ?? "", (q) => this.#page.setQuery({ q }), props);
   }
 
-  /** @param {Row[]} rows */
-  view(rows) {
+  /** @param {Row[]} rows @param {Experiments} experiments */
+  view(rows, experiments) {
     const wanted = (this.#page.query.q ?? "").trim().toLowerCase();
     const found = wanted ? rows.filter((row) => this.#searchText(row).toLowerCase().includes(wanted)) : rows;
     if (!found.length) return empty("search", "No parameter matches", "Try another part of its name or value.");
-    return [table(this.#columns(), this.#pagedList.of(found), ([name]) => name), this.#pagedList.footer(found.length)];
+    return [
+      table(this.#columns(experiments), this.#pagedList.of(found), ([name]) => name),
+      this.#pagedList.footer(found.length),
+    ];
   }
 
   /** Hidden values are not searched, since a match would reveal them. @param {Row} row */
@@ -55,10 +59,10 @@ export class ParameterList {
     return this.#secrets.hides(name, parameter) ? name : `${name}\n${text(parameter.value)}`;
   }
 
-  /** @returns {{title: string, class?: string, cell: (row: Row) => Child}[]} */
-  #columns() {
+  /** @param {Experiments} experiments @returns {{title: string, class?: string, cell: (row: Row) => Child}[]} */
+  #columns(experiments) {
     return [
-      { title: "Name", class: "parameter-name", cell: (row) => this.#name(row) },
+      { title: "Name", class: "parameter-name", cell: (row) => this.#name(row, experiments.get(row[0])) },
       { title: "Type", class: "wide-only muted", cell: ([, { value }]) => typeOf(value) },
       { title: "Value", class: "grow parameter-value", cell: (row) => this.#value(row) },
       {
@@ -73,8 +77,8 @@ export class ParameterList {
     ];
   }
 
-  /** @param {Row} row */
-  #name([name, parameter]) {
+  /** @param {Row} row @param {RunningExperiment} [experiment] */
+  #name([name, parameter], experiment) {
     const onclick = () => this.#editing ? this.#editing.open(name) : this.#inspect([name, parameter]);
     return h(
       "div.row",
@@ -82,6 +86,12 @@ export class ParameterList {
       h("button.row-link.mono.clip", { type: "button", onclick }, name),
       this.#secrets.has(name, parameter) && secretBadge(),
       parameter.rules.length > 0 && badge("neutral", counted(parameter.rules.length, "rule")),
+      experiment &&
+        h(
+          "a.badge.info",
+          { href: experimentLink(experiment.objectId), "aria-label": `Experiment on ${name}` },
+          "Experiment",
+        ),
       this.#editing?.marks(name),
     );
   }

@@ -10,13 +10,32 @@ import { api, path } from "../../core/api.js";
  * @typedef {{version: number, createdAt: string, author: string | null, message: string | null, changed: string[]}}
  *   Summary
  */
-/** @typedef {Summary & {parameters: Parameters}} Version */
-/** @typedef {{name: string, before?: Parameter, after?: Parameter}} Change */
+/** @typedef {Rule & {objectId: string}} RunningExperiment */
+/** @typedef {{parameters: Parameters, experiments: Map<string, RunningExperiment>}} Content Both by the parameter's name. */
+/** @typedef {Summary & Content} Version */
+/**
+ * @typedef {object} Change
+ * @property {string} name
+ * @property {Parameter} [before]
+ * @property {Parameter} [after]
+ * @property {RunningExperiment} [experimentBefore]
+ * @property {RunningExperiment} [experimentAfter]
+ */
 
 /** @type {Version} */
-const emptyVersion = { version: 0, createdAt: "", author: null, message: null, changed: [], parameters: new Map() };
+const emptyVersion = {
+  version: 0,
+  createdAt: "",
+  author: null,
+  message: null,
+  changed: [],
+  parameters: new Map(),
+  experiments: new Map(),
+};
 const maxListLength = 1000;
 
+/** The error code of a write whose `ifVersion` is not the newest. */
+export const versionConflict = 137;
 export const byName = new Intl.Collator(undefined, { numeric: true }).compare;
 
 /**
@@ -31,7 +50,9 @@ export async function listVersions(query, signal) {
 /** @param {number | string} number @param {AbortSignal} [signal] @returns {Promise<Version>} */
 export async function loadVersion(number, signal) {
   if (number === 0) return emptyVersion;
-  const { params, masterKeyOnly, rules, ...summary } = await api.get(path`/config/versions/${number}`, { signal });
+  const { params, masterKeyOnly, rules, experiments, ...summary } = await api.get(path`/config/versions/${number}`, {
+    signal,
+  });
   const flags = new Map(Object.entries(masterKeyOnly));
   const lists = new Map(Object.entries(rules));
   const parameters = new Map();
@@ -42,7 +63,7 @@ export async function loadVersion(number, signal) {
       rules: lists.get(name) ?? [],
     });
   }
-  return { ...summary, parameters };
+  return { ...summary, parameters, experiments: new Map(Object.entries(experiments ?? {})) };
 }
 
 /** @param {AbortSignal} [signal] @param {Version} [known] Returned if it is still the newest. */
@@ -72,11 +93,19 @@ export async function secretNames(names, today, signal) {
   return secrets;
 }
 
-/** @param {Parameters} older @param {Parameters} newer @returns {Change[]} */
+/** @param {Content} older @param {Content} newer @returns {Change[]} */
 export function differences(older, newer) {
-  return [...new Set([...older.keys(), ...newer.keys()])]
-    .map((name) => ({ name, before: older.get(name), after: newer.get(name) }))
-    .filter(({ before, after }) => !isSame(before, after))
+  return [...new Set([...older.parameters.keys(), ...newer.parameters.keys()])]
+    .map((name) => ({
+      name,
+      before: older.parameters.get(name),
+      after: newer.parameters.get(name),
+      experimentBefore: older.experiments.get(name),
+      experimentAfter: newer.experiments.get(name),
+    }))
+    .filter((change) =>
+      !isSame(change.before, change.after) || !isSame(change.experimentBefore, change.experimentAfter)
+    )
     .sort((left, right) => byName(left.name, right.name));
 }
 

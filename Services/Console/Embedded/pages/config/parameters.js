@@ -1,6 +1,7 @@
 // The newest config, and the draft on top of it.
 
-import { counted, shortened } from "../../core/format.js";
+import { counted, dateTime, shortened } from "../../core/format.js";
+import { go } from "../../core/page.js";
 import { session } from "../../core/session.js";
 import { h } from "../../core/view.js";
 import { button, iconButton, ifWritable } from "../../ui/controls.js";
@@ -10,8 +11,10 @@ import { Draft } from "./draft.js";
 import { openEditor } from "./editor.js";
 import { ParameterList } from "./list.js";
 import { loadWithRecent, newVersionsNotice, pollMilliseconds } from "./newest.js";
+import { VersionNote } from "./note.js";
 import { changeBadge, clashBadge, configHeader, versionLink } from "./parts.js";
 import { openReview } from "./publish.js";
+import { dayOf } from "./scheduled/calendar.js";
 import { Secrets } from "./secrets.js";
 
 /** @import { Page } from "../../core/page.js" */
@@ -21,7 +24,7 @@ import { Secrets } from "./secrets.js";
 /** @param {Page} page */
 export function configPage(page) {
   const draft = new Draft();
-  const note = { message: "" };
+  const note = new VersionNote();
   const secrets = new Secrets((name) => draft.published.get(name)?.masterKeyOnly);
   const list = new ParameterList(page, secrets, session.isReadOnly ? undefined : editing(page, draft));
   /** @type {Newest} */
@@ -45,6 +48,13 @@ export function configPage(page) {
     toast(`Published as version ${version}.`);
   }
 
+  /** @param {string} at */
+  function scheduled(at) {
+    draft.clear();
+    toast(`Scheduled for ${dateTime(at)}.`);
+    go("/config/scheduled", { month: dayOf(at).slice(0, 7) });
+  }
+
   function meanwhile() {
     const dismiss = button("Got it", { class: "small", onclick: () => seen = newest.version });
     const advice = draft.size > 0 && "Your draft is kept on top of it. Parameters that you both changed are marked.";
@@ -52,7 +62,7 @@ export function configPage(page) {
   }
 
   const add = () => ifWritable(button("Add parameter", { icon: "plus", onclick: () => openEditor(page, draft) }));
-  const review = () => openReview(draft, { note, newest: () => newest, remote, done });
+  const review = () => openReview(draft, { note, newest: () => newest, remote, done }, scheduled);
   return () => [
     configHeader("Parameters", remote.value && add()),
     loaded(remote, () => [meanwhile(), parameters(newest, draft, list)]),
@@ -72,7 +82,10 @@ function parameters(newest, draft, list) {
     return card({}, empty("sliders", "No parameters yet", purpose));
   }
   const title = counted(rows.length, "parameter");
-  return card({ title, lead: publishedBy(newest), actions: list.search(), class: "parameters" }, list.view(rows));
+  return card(
+    { title, lead: publishedBy(newest), actions: list.search(), class: "parameters" },
+    list.view(rows, newest.experiments),
+  );
 }
 
 /** @param {Newest} newest */

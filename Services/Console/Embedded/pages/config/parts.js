@@ -1,5 +1,6 @@
 // Small things that the config's views have in common.
 
+import { path } from "../../core/api.js";
 import { number, shortened } from "../../core/format.js";
 import { link } from "../../core/page.js";
 import { h } from "../../core/view.js";
@@ -12,17 +13,25 @@ import { dots } from "./secrets.js";
 /** @import { Child } from "../../core/view.js" */
 /** @import { Change, Rule } from "./model.js" */
 
-/** @param {"Parameters" | "History"} current @param {Child} [actions] */
+/** @param {"Parameters" | "Experiments" | "Scheduled" | "History"} current @param {Child} [actions] */
 export function configHeader(current, actions) {
   return [
     header("Config", { lead: "Change your apps without a release.", actions }),
-    tabs([[link("/config"), "Parameters"], [link("/config/history"), "History"]], current),
+    tabs([[link("/config"), "Parameters"], [link("/config/experiments"), "Experiments"], [
+      link("/config/scheduled"),
+      "Scheduled",
+    ], [link("/config/history"), "History"]], current),
   ];
 }
 
 /** @param {number} version */
 export function versionLink(version) {
   return link(`/config/history/${version}`);
+}
+
+/** @param {string} objectId */
+export function experimentLink(objectId) {
+  return link(path`/config/experiments/${objectId}`);
 }
 
 export function secretBadge(label = "Secret") {

@@ -11,6 +11,7 @@ import { Diff } from "./diff.js";
 import { ParameterList } from "./list.js";
 import { differences, loadVersion, secretNames } from "./model.js";
 import { loadWithRecent, pollMilliseconds } from "./newest.js";
+import { VersionNote } from "./note.js";
 import { Secrets } from "./secrets.js";
 
 /** @import { Page } from "../../core/page.js" */
@@ -55,7 +56,7 @@ async function loadPastVersion(number, signal, known) {
   const newest = await loadWithRecent(signal, known?.newest);
   if (newest === known?.newest) return known;
   const changes = known?.changes ??
-    differences((await loadVersion(shown.version - 1, signal)).parameters, shown.parameters);
+    differences(await loadVersion(shown.version - 1, signal), shown);
   const secrets = await secretNames([...shown.parameters.keys(), ...shown.changed], newest, signal);
   return { shown, changes, newest, secrets };
 }
@@ -67,13 +68,15 @@ function changesCard({ shown, changes }, diff) {
 }
 
 /** @param {Version} version @param {ParameterList} list */
-function parametersCard({ parameters }, list) {
+function parametersCard({ parameters, experiments }, list) {
   const head = {
     title: "Parameters",
     lead: `${counted(parameters.size, "parameter")} in this version`,
     class: "parameters",
   };
-  return parameters.size ? card({ ...head, actions: list.search() }, list.view([...parameters])) : card(head);
+  return parameters.size
+    ? card({ ...head, actions: list.search() }, list.view([...parameters], experiments))
+    : card(head);
 }
 
 /** As the server restores it, with what has become secret kept so. @param {PastVersion} past */
@@ -82,7 +85,11 @@ function rollbackChanges({ shown, newest, secrets }) {
   for (const [name, parameter] of restored) {
     if (secrets.has(name)) restored.set(name, { ...parameter, masterKeyOnly: true });
   }
-  return differences(newest.parameters, restored);
+  // Only an experiment that was running then goes on, and none is revived.
+  const kept = [...newest.experiments].filter(([name, { objectId }]) =>
+    shown.experiments.get(name)?.objectId === objectId
+  );
+  return differences(newest, { parameters: restored, experiments: new Map(kept) });
 }
 
 /** @param {() => PastVersion} past @param {Commit["remote"]} remote */
@@ -92,9 +99,9 @@ function openRollback(past, remote) {
   const effect = "This publishes a new version with these changes. The history is kept, and secrets stay secret.";
   openCommit({
     title: `Roll back to version ${to}?`,
-    action: "Roll back",
+    action: () => "Roll back",
     advice: "Nothing was rolled back. Review what it would change now.",
-    note: { message: `Roll back to version ${to}` },
+    note: new VersionNote(`Roll back to version ${to}`),
     remote,
     newest: () => past().newest,
     changes: () => rollbackChanges(past()),

@@ -16,6 +16,23 @@ export function bodyFor(changes) {
   };
 }
 
+/**
+ * Others may publish before a scheduled change is due, so it leaves out the values and the flags that it does not change.
+ * A secret stays flagged, in case it has been deleted by then.
+ * @param {Change[]} changes
+ */
+export function scheduledBodyFor(changes) {
+  const written = changes.filter(({ before, after }) =>
+    !isSame(before?.value, after?.value) || before?.masterKeyOnly !== after?.masterKeyOnly
+  );
+  const flagged = written.filter(({ before, after }) => before?.masterKeyOnly || after?.masterKeyOnly);
+  return {
+    params: bodyFor(written).params,
+    masterKeyOnly: bodyFor(flagged).masterKeyOnly,
+    rules: bodyFor(changes).rules,
+  };
+}
+
 /** @param {string} name */
 export function nameProblem(name) {
   return name.includes(".") ? "A name cannot have a dot. Parse reads it as a path into another parameter." : null;

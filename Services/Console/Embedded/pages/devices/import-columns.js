@@ -40,9 +40,8 @@ export class ColumnChoices {
     };
   }
 
-  /** @param {Column[]} columns @param {string[]} fields Those of the schema. */
-  card(columns, fields) {
-    const lead = "A row finds its device by deviceToken, installationId or objectId. A new device needs a deviceType.";
+  /** @param {Column[]} columns @param {string[]} fields Those of the schema. @param {string} lead */
+  card(columns, fields, lead) {
     return card({ title: "Columns", lead }, h("div.mapping", {}, columns.map((column) => this.#row(column, fields))));
   }
 

@@ -37,19 +37,19 @@ export function warningsView(warnings) {
   return warnings.length > 0 && notice("warn", warnings.map((warning) => h("p", {}, warning)));
 }
 
-/** @param {Preview} preview */
-export function changesView({ fields, examples }) {
+/** @param {Preview} preview @param {string} noun What one row is called. */
+export function changesView({ fields, examples }, noun) {
   const totals = fields.map(({ field, set, removed }) =>
     h(
       "li",
       {},
       h("code", {}, field),
-      set > 0 && badge("info", `Set on ${counted(set, "device")}`),
-      removed > 0 && badge("bad", `Removed from ${counted(removed, "device")}`),
+      set > 0 && badge("info", `Set on ${counted(set, noun)}`),
+      removed > 0 && badge("bad", `Removed from ${counted(removed, noun)}`),
     )
   );
   return [
-    fields.length > 0 && section("Fields of existing devices", h("ul.field-totals", {}, totals)),
+    fields.length > 0 && section(`Fields of existing ${noun}s`, h("ul.field-totals", {}, totals)),
     examples.length > 0 && section("The first changes", h("ul.examples", { tabindex: 0 }, examples.map(exampleView))),
   ];
 }

@@ -1,4 +1,4 @@
-// Imports a small file of devices. A dry run shows what will change, and nothing is written until that is confirmed.
+// Imports a small file of devices, or of another class's rows. A dry run shows what will change, and nothing is written until that is confirmed.
 
 import { api, messageOf } from "../../core/api.js";
 import { counted } from "../../core/format.js";
@@ -14,21 +14,45 @@ import { changesView, countsView, rejectsView, warningsView } from "./import-rep
 /** @import { Page } from "../../core/page.js" */
 /** @import { Preview, Summary } from "./import-report.js" */
 /** @typedef {{name: string, base64: string}} Upload */
+/**
+ * What is imported, and the words for it.
+ * @typedef {object} Destination
+ * @property {string} [className] Unless it is devices.
+ * @property {string} noun What one row is called.
+ * @property {[href: string, label: string]} back Leads to the rows.
+ * @property {() => string[]} fields Those of the schema.
+ * @property {string} formats
+ * @property {string} example
+ * @property {string} matching How a line of the file finds its row.
+ */
 
 const maxFileBytes = 5 * 1024 * 1024;
 
 /** @param {Page} page */
 export function importPage(page) {
-  const heading = () => header("Import devices", { back: [link("/devices"), "Devices"] });
+  return importView(page, "Import devices", {
+    noun: "device",
+    back: [link("/devices"), "Devices"],
+    fields: () => [...schemaOf(page).value?.columns.keys() ?? []],
+    formats: "Choose an export from Parse or OneSignal, or a sheet whose first line names its columns.",
+    example: 'deviceType,deviceToken,channels\nios,5f2c…9e41,"news, sport"',
+    matching: "A row finds its device by deviceToken, installationId or objectId. A new device needs a deviceType.",
+  });
+}
+
+/** @param {Page} page @param {string} title @param {Destination} destination */
+export function importView(page, title, destination) {
+  const heading = () => header(title, { back: destination.back });
   if (session.isReadOnly) {
     return () => [heading(), card({}, empty("lock", "This key cannot import", "Sign in with the full master key."))];
   }
-  const importer = new Importer(page);
+  const importer = new Importer(page, destination);
   return () => [heading(), importer.view()];
 }
 
 class Importer {
   #page;
+  #destination;
   #preview;
   #choices = new ColumnChoices();
   /** Counts the files that were chosen, since two can have one name. */
@@ -45,9 +69,10 @@ class Importer {
   /** @type {Summary | null} */
   #result = null;
 
-  /** @param {Page} page */
-  constructor(page) {
+  /** @param {Page} page @param {Destination} destination */
+  constructor(page, destination) {
     this.#page = page;
+    this.#destination = destination;
     this.#preview = page.load((signal) => this.#dryRun(signal), {
       input: () => this.#upload && !this.#result ? [this.#fileNumber, this.#choices.request] : null,
       delay: 300,
@@ -57,15 +82,19 @@ class Importer {
 
   view() {
     if (this.#result) return this.#resultCard(this.#result);
-    const fields = [...schemaOf(this.#page).value?.columns.keys() ?? []];
+    const fields = this.#destination.fields();
     return [
       this.#fileCard(),
-      this.#columns && this.#choices.card(this.#columns, fields),
+      this.#columns && this.#choices.card(this.#columns, fields, this.#destination.matching),
       this.#upload && card(
         { title: "What will change", lead: `Nothing is written until you import ${this.#upload.name}.` },
         loaded(this.#preview, (preview) => this.#previewView(preview)),
       ),
     ];
+  }
+
+  get #request() {
+    return { ...this.#upload, ...this.#choices.request, className: this.#destination.className };
   }
 
   #fileCard() {
@@ -78,13 +107,13 @@ class Importer {
       onchange: (_, input) => this.#choose(input.files?.[0]),
     });
     const hint = ["JSON or CSV, up to 5 MB. For a larger file, run ", h("code", {}, "belfry import"), "."];
-    const introduction = "Choose an export from Parse or OneSignal, or a sheet whose first line names its columns. " +
+    const introduction = `${this.#destination.formats} ` +
       "A sheet changes only the columns that it has, and an empty cell changes nothing.";
     return card(
       {},
       !this.#upload && [
         h("p", {}, introduction),
-        h("pre.code", {}, 'deviceType,deviceToken,channels\nios,5f2c…9e41,"news, sport"'),
+        h("pre.code", {}, this.#destination.example),
       ],
       field("File", picker, { hint, problem: this.#fileProblem }),
     );
@@ -104,7 +133,7 @@ class Importer {
     return [
       countsView(preview),
       warningsView(preview.warnings),
-      changesView(preview),
+      changesView(preview, this.#destination.noun),
       rejectsView(preview),
       this.#importError !== undefined && notice("bad", messageOf(this.#importError)),
       h("div.actions", {}, start, writes === 0 && h("p.hint", {}, "This file changes nothing.")),
@@ -113,8 +142,9 @@ class Importer {
 
   /** @param {Summary} summary */
   #resultCard(summary) {
+    const { noun, back } = this.#destination;
     const actions = [
-      button("Show devices", { class: "primary", href: link("/devices"), mount: (link) => link.focus() }),
+      button(`Show ${noun}s`, { class: "primary", href: back[0], mount: (link) => link.focus() }),
       button("Import another file", { onclick: singleClick(() => this.#page.end()) }),
     ];
     const warnings = h("summary", {}, counted(summary.warnings.length, "note"));
@@ -142,7 +172,7 @@ class Importer {
 
   /** @param {AbortSignal} signal */
   async #dryRun(signal) {
-    const body = { ...this.#upload, ...this.#choices.request, dryRun: true };
+    const body = { ...this.#request, dryRun: true };
     /** @type {Preview} */
     const preview = await api.post("/import", { body, signal });
     if (!signal.aborted) this.#columns = preview.columns;
@@ -154,7 +184,7 @@ class Importer {
     this.#isImporting = true;
     this.#importError = undefined;
     try {
-      this.#result = await api.post("/import", { body: { ...this.#upload, ...this.#choices.request } });
+      this.#result = await api.post("/import", { body: this.#request });
     } catch (error) {
       this.#importError = error;
     } finally {

@@ -46,24 +46,24 @@ function eraseDevice(objectId) {
     run: async () => {
       const { events, configRules } = await api.post("/privacy/erase", { body: { where: { objectId } } });
       toast(`The device is erased, with ${counted(events, "event")}.`);
-      if (configRules.length) showRulesNotice(configRules);
+      if (configRules.length) showRulesNotice("device", configRules, () => go("/devices"));
       else go("/devices");
     },
   });
 }
 
-/** @param {string[]} parameters */
-function showRulesNotice(parameters) {
+/** @param {string} noun What was erased. @param {string[]} parameters @param {() => void} leave Leaves its page. */
+export function showRulesNotice(noun, parameters, leave) {
   const address = location.hash;
   openDialog({
     title: "Config rules still name it",
     body: () => [
-      h("p", {}, "The device is erased. To be rid of its id too, change the rules of these parameters:"),
+      h("p", {}, `The ${noun} is erased. To be rid of its id too, change the rules of these parameters:`),
       h("ul.bullets", {}, parameters.map((name) => h("li", {}, h("code", {}, name)))),
     ],
     action: () => "Go to Config",
     dismissal: "Later",
     run: () => go("/config"),
-    onClose: () => location.hash === address && go("/devices"),
+    onClose: () => location.hash === address && leave(),
   });
 }

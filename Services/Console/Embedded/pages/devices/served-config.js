@@ -1,11 +1,12 @@
 // The config that a device is served, and which rule gives each value.
 
 import { api } from "../../core/api.js";
-import { percent } from "../../core/format.js";
+import { dateTime, percent } from "../../core/format.js";
 import { link } from "../../core/page.js";
 import { h } from "../../core/view.js";
 import { describeWhere } from "../../ui/filter/describe.js";
 import { badge, card, empty, loaded } from "../../ui/layout.js";
+import { experimentLink } from "../config/parts.js";
 import { valueView } from "./value-view.js";
 
 /** @import { Json } from "../../core/api.js" */
@@ -40,14 +41,16 @@ function plainValues({ params, masterKeyOnly }) {
 
 /** @param {[string, Json][]} parameters */
 function entries(parameters) {
-  const rows = parameters.map(([name, { value, rule, percentile, skipped = [] }]) => {
+  const rows = parameters.map(([name, { value, rule, percentile, skipped = [], experiment }]) => {
     const notes = skipped.map((/** @type {Json} */ skip) => h("p.hint", {}, skipNote(skip, percentile)));
-    const source = rule !== null && badge("info", `Rule ${rule + 1}`);
+    const source = experiment?.group === "treatment"
+      ? badge("info", "Experiment")
+      : rule !== null && badge("info", `Rule ${rule + 1}`);
     return h(
       "div",
       { key: name },
       h("dt", {}, name),
-      h("dd", {}, h("div.entry-value", {}, valueView(value), notes), source),
+      h("dd", {}, h("div.entry-value", {}, valueView(value), notes, experiment && experimentNote(experiment)), source),
     );
   });
   return h("dl.entries", {}, rows);
@@ -57,6 +60,24 @@ function entries(parameters) {
 function skipNote({ rule, reason, excludedBy }, percentile) {
   if (reason === "OutsidePercent") return `Rule ${rule + 1} needs a rollout above ${percent(percentile, 100)}.`;
   return excludedBy ? `Rule ${rule + 1} needs: ${describeWhere(excludedBy)}` : `Rule ${rule + 1} does not fit.`;
+}
+
+/** @param {Json} place The device's, in the parameter's experiment. */
+function experimentNote({ objectId, group, firstReadAt, excludedBy }) {
+  const experiment = h("a", { href: experimentLink(objectId) }, "an experiment");
+  if (!group) {
+    return h("p.hint", {}, "Outside ", experiment, excludedBy ? `, which needs: ${describeWhere(excludedBy)}` : ".");
+  }
+  const counting = firstReadAt
+    ? `Counted since ${dateTime(firstReadAt)}.`
+    : "Counted from its next read of the config.";
+  return h(
+    "p.hint",
+    {},
+    group === "treatment" ? "Gets the new value of " : "In the control group of ",
+    experiment,
+    `. ${counting}`,
+  );
 }
 
 function noConfig() {

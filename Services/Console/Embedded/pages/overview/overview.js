@@ -8,6 +8,7 @@ import { card, empty, header, loaded } from "../../ui/layout.js";
 import { noneYet } from "../pushes/list.js";
 import { listPushes, pushTable } from "../pushes/report.js";
 import { nextStepCard } from "./next-step.js";
+import { topEventsCard } from "./top-events.js";
 import { trends } from "./trends.js";
 
 const rowsShown = 5;
@@ -15,6 +16,7 @@ const rowsShown = 5;
 /** @type {import("../../core/page.js").PageSetup} */
 export function overviewPage(page) {
   const figures = trends(page);
+  const topEvents = topEventsCard(page, figures.range);
   const pushes = page.load(async (signal) => (await listPushes({ limit: rowsShown }, signal)).rows, { every: 3000 });
   /** @type {import("../../core/remote.js").Remote<number, unknown>} */
   const devices = page.load(async (signal) => (await find("/installations", { count: 1, limit: 0 }, signal)).count, {
@@ -28,12 +30,9 @@ export function overviewPage(page) {
     nextStepCard({ hasDevices: devices.value > 0, hasPushes: pushes.value.length > 0 }),
     figures.view(),
     h(
-      "div.with-aside",
+      "div.halves",
       {},
-      card(
-        { title: "Latest pushes", actions: button("All pushes", { href: link("/pushes"), class: "small quiet" }) },
-        loaded(pushes, (rows) => rows.length ? pushTable(rows, { isBrief: true }) : noneYet()),
-      ),
+      topEvents(),
       card(
         {
           title: "Largest channels",
@@ -42,6 +41,10 @@ export function overviewPage(page) {
         },
         loaded(channels, channelBars),
       ),
+    ),
+    card(
+      { title: "Latest pushes", actions: button("All pushes", { href: link("/pushes"), class: "small quiet" }) },
+      loaded(pushes, (rows) => rows.length ? pushTable(rows, { isBrief: true }) : noneYet()),
     ),
   ];
 }

@@ -1,23 +1,28 @@
-// The overview's four figures. The one that is chosen gets the large chart.
+// The overview's four figures, each against the period before. The one that is chosen gets the large chart.
 
 import { api } from "../../core/api.js";
 import { compact, counted, localZone, number, percent } from "../../core/format.js";
 import { h } from "../../core/view.js";
-import { sparkline, timeChart } from "../../ui/chart.js";
+import { legend, sparkline, timeChart } from "../../ui/chart.js";
 import { segmented } from "../../ui/controls.js";
 import { card, loaded } from "../../ui/layout.js";
+import { change, periodBefore } from "./comparison.js";
 
 /** @import { Line, Step } from "../../ui/chart.js" */
-/** @typedef {{step: Step, last: number}} Range */
-/** @typedef {{total: number, points: Line["points"], note: string, timeZone?: string}} Trend */
+/** @typedef {{label: string, step: Step, last: number, days: number, before: string}} Range `days` is how far back its period before lies. */
+/** @typedef {{total: number, points: [string, number][]}} Series */
+/** @typedef {Series & {earlier: Series & {query?: string}}} Compared */
+/** @typedef {Compared & {note: string, timeZone?: string, comparedTotal?: number}} Trend `comparedTotal` stands in for `total` in the change. */
+/** @typedef {{range: Range, signal: AbortSignal, known?: Trend}} Load `known` is what the last load gave. */
 
-/** @type {Map<string, Range & {label: string}>} */
-const ranges = new Map([
-  ["hour", { label: "Last hour", step: "minute", last: 60 }],
-  ["day", { label: "24 hours", step: "hour", last: 24 }],
-  ["week", { label: "7 days", step: "day", last: 7 }],
-  ["month", { label: "30 days", step: "day", last: 30 }],
-]);
+const minute = 60_000;
+/** @type {Record<string, Range>} */
+const ranges = {
+  hour: { label: "Last hour", step: "minute", last: 60, days: 1, before: "in the same hour yesterday" },
+  day: { label: "24 hours", step: "hour", last: 24, days: 1, before: "in the 24 hours before" },
+  week: { label: "7 days", step: "day", last: 7, days: 7, before: "in the 7 days before" },
+  month: { label: "30 days", step: "day", last: 30, days: 30, before: "in the 30 days before" },
+};
 const figures = [
   { key: "actives", label: "Active devices", load: actives },
   { key: "opens", label: "App opens", load: appOpens },
@@ -27,19 +32,21 @@ const figures = [
 
 /** @param {import("../../core/page.js").Page} page */
 export function trends(page) {
-  const rangeKey = () => ranges.has(page.query.range ?? "") ? page.query.range ?? "" : "month";
+  const rangeKey = () => Object.keys(ranges).find((key) => key === page.query.range) ?? "month";
+  const range = () => ranges[rangeKey()];
   // Each loads by itself, so a slow one holds up no other.
-  const loads = figures.map((figure) => ({
-    ...figure,
-    remote: page.load(async (signal, range) => ({ ...await figure.load(range, signal), step: range.step }), {
-      input: () => ranges.get(rangeKey()) ?? null,
-      every: 3000,
-    }),
-  }));
+  const loads = figures.map((figure) => {
+    /** @type {import("../../core/remote.js").Remote<Trend & {range: Range}, Range>} */
+    const remote = page.load(
+      async (signal, range) => ({ ...await figure.load({ range, signal, known: remote.value }), range }),
+      { input: range, every: 3000 },
+    );
+    return { ...figure, remote };
+  });
 
   function picker() {
     /** @type {import("../../ui/controls.js").Choice[]} */
-    const choices = [...ranges].map(([key, { label }]) => [key, label]);
+    const choices = Object.entries(ranges).map(([key, { label }]) => [key, label]);
     return segmented("Range", rangeKey(), (range) => page.setQuery({ range }), choices);
   }
 
@@ -55,20 +62,37 @@ export function trends(page) {
           onclick: () => page.setQuery({ chart: key }),
         },
         h("span.label", {}, label),
-        h("span.value", { title: value && number(value.total) }, value ? short(value.total) : "–"),
+        h(
+          "span.row",
+          {},
+          h("span.value", { title: value && number(value.total) }, value ? short(value.total) : "–"),
+          value &&
+            change(value.comparedTotal ?? value.total, value.earlier.total, value.range.before, { isMoreBetter: true }),
+        ),
         h("span.note.clip", {}, value?.note ?? "\u00a0"),
         sparkline(value?.points.map(([, count]) => count) ?? []),
       )
     );
-    const chart = loaded(
-      chosen.remote,
-      ({ points, step, timeZone }) =>
-        timeChart({ label: chosen.label, lines: [{ name: chosen.label, points }], step, timeZone, isLive: true }),
+    return card(
+      { class: "trends" },
+      h("div.tiles", {}, tiles),
+      loaded(chosen.remote, (trend) => chart(chosen.label, trend)),
     );
-    return card({ class: "trends" }, h("div.tiles", {}, tiles), chart);
   }
 
-  return { picker, view };
+  return { range, picker, view };
+}
+
+/** @param {string} label @param {Trend & {range: Range}} trend */
+function chart(label, { points, earlier, range, timeZone }) {
+  /** @type {Line[]} */
+  const lines = [{ name: label, points }, {
+    name: `${range.before[0].toUpperCase()}${range.before.slice(1)}`,
+    // When the clocks change, the two periods can differ by a step.
+    points: points.map(([time], index) => earlier.points[index] ?? [time, null]),
+    isEarlier: true,
+  }];
+  return [timeChart({ label, lines, step: range.step, timeZone, isLive: true }), legend(lines)];
 }
 
 /** @param {number} total */
@@ -76,46 +100,74 @@ function short(total) {
   return total < 1e6 ? number(total) : compact(total);
 }
 
-/** @param {string} event @param {Range} range @param {AbortSignal} signal @param {string} [measure] @returns {Promise<Omit<Trend, "note">>} */
-async function series(event, { step, last }, signal, measure) {
-  return (await api.get("/analytics/series", { query: { event, step, last, measure, tz: localZone }, signal }))
-    .series[0];
+/** @param {Record<string, unknown>} query @param {AbortSignal} signal @returns {Promise<Series & {from: string}>} */
+async function series(query, signal) {
+  const reply = await api.get("/analytics/series", { query: { ...query, tz: localZone }, signal });
+  return { ...reply.series[0], from: reply.from };
 }
 
-/** Whole days are counted as events come, in UTC. Shorter steps go by app opens. @param {Range} range @param {AbortSignal} signal @returns {Promise<Trend>} */
-async function actives(range, signal) {
-  if (range.step !== "day") {
-    return { ...await series("AppOpened", range, signal, "installations"), note: "opened the app" };
-  }
-  /** @type {{day: string, daily: number, weekly: number, monthly: number}[]} */
-  const days = (await api.get("/analytics/active", { query: { last: range.last }, signal })).results;
-  const today = days[days.length - 1];
+/**
+ * The period before is loaded again only when it has moved on. Unless the steps are minutes, it moves by quarter hours, as
+ * that of the top events does, so that the two agree.
+ * @param {string} event
+ * @param {Load} load
+ * @param {string} [measure]
+ * @returns {Promise<Compared>}
+ */
+async function compared(event, { range: { step, last, days }, signal, known }, measure) {
+  const current = await series({ event, measure, step, last }, signal);
+  const grain = step === "minute" ? minute : 15 * minute;
+  const before = { event, measure, step, ...periodBefore(current.from, days, grain) };
+  const query = JSON.stringify(before);
   return {
-    total: range.last === 7 ? today.weekly : today.monthly,
-    points: days.map(({ day, daily }) => [day, daily]),
-    note: `${number(today.daily)} today (UTC)`,
+    ...current,
+    earlier: known?.earlier.query === query ? known.earlier : { ...await series(before, signal), query },
+  };
+}
+
+/** Whole days are counted as events come, in UTC. Shorter steps go by app opens. @param {Load} load @returns {Promise<Trend>} */
+async function actives(load) {
+  const { range: { step, last }, signal } = load;
+  if (step !== "day") return { ...await compared("AppOpened", load, "installations"), note: "opened the app" };
+  /** @type {{day: string, daily: number, weekly: number, monthly: number}[]} */
+  const days = (await api.get("/analytics/active", { query: { last: 2 * last }, signal })).results;
+  const period = last === 7 ? "weekly" : "monthly";
+  /** @type {Series["points"]} */
+  const points = days.map(({ day, daily }) => [day, daily]);
+  const today = days.length - 1;
+  return {
+    total: days[today][period],
+    points: points.slice(last),
+    // Today is not over, so the change is between periods that end a day earlier.
+    comparedTotal: days[today - 1][period],
+    earlier: { total: days[today - 1 - last][period], points: points.slice(0, last) },
+    note: `${number(days[today].daily)} today (UTC)`,
     timeZone: "UTC",
   };
 }
 
-/** @param {Range} range @param {Omit<Trend, "note">} trend @returns {Trend} */
+/** @param {Range} range @param {Compared} trend @returns {Trend} */
 function withLatest({ step }, trend) {
   return { ...trend, note: `${number(trend.points.at(-1)?.[1] ?? 0)} ${step === "day" ? "today" : `this ${step}`}` };
 }
 
-/** @param {Range} range @param {AbortSignal} signal */
-async function appOpens(range, signal) {
-  return withLatest(range, await series("AppOpened", range, signal));
+/** @param {Load} load */
+async function appOpens(load) {
+  return withLatest(load.range, await compared("AppOpened", load));
 }
 
-/** @param {Range} range @param {AbortSignal} signal */
-async function requests(range, signal) {
-  return withLatest(range, await series("$request", range, signal));
+/** @param {Load} load */
+async function requests(load) {
+  return withLatest(load.range, await compared("$request", load));
 }
 
-/** @param {Range} range @param {AbortSignal} signal @returns {Promise<Trend>} */
-async function pushesSent(range, signal) {
-  const [sent, opened] = await Promise.all([series("$pushSent", range, signal), series("$pushOpened", range, signal)]);
+/** @param {Load} load @returns {Promise<Trend>} */
+async function pushesSent(load) {
+  const { range: { step, last }, signal } = load;
+  const [sent, opened] = await Promise.all([
+    compared("$pushSent", load),
+    series({ event: "$pushOpened", step, last }, signal),
+  ]);
   // An open may be of a push from before the range.
   const rate = sent.total > 0 && opened.total <= sent.total ? ` · ${percent(opened.total, sent.total)}` : "";
   return { ...sent, note: counted(opened.total, "open") + rate };

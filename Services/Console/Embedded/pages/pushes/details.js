@@ -6,6 +6,7 @@ import { h } from "../../core/view.js";
 import { describeWhere } from "../../ui/filter/describe.js";
 import { card, code, facts, loaded } from "../../ui/layout.js";
 import { otherKeysOfRequest } from "../compose/draft.js";
+import { describeGoal } from "./goal.js";
 import { ifPastFact } from "./if-past.js";
 import { allMessages, messageFacts } from "./message.js";
 import { pushTimeText } from "./report.js";
@@ -45,6 +46,8 @@ export function deliveryFacts(body) {
   const { expiration_time: end, launchOf: _experiment, ...others } = otherKeysOfRequest(body);
   const { expiration_interval: life } = body;
   return [
+    ["Goal", body.goal && describeGoal(body.goal)],
+    ["Holdout", body.holdout_percent ? `${body.holdout_percent}% of the audience` : null],
     ["Expires", life ? `After ${duration(life)}` : end ? pushTimeText(end.iso ?? end) : null],
     ["Pace", body.rate ? `${number(body.rate)} a second` : null],
     ["Priority", body.urgent ? "Ahead of other pushes" : null],

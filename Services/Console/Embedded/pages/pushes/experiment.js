@@ -1,14 +1,16 @@
 // An A/B test's result, and launching a variant to the devices that were held back.
 
 import { path, startPush } from "../../core/api.js";
-import { counted, dateTime, number, percent } from "../../core/format.js";
+import { counted, dateTime, number, percent, signed } from "../../core/format.js";
 import { go, link } from "../../core/page.js";
 import { h } from "../../core/view.js";
 import { swatch } from "../../ui/chart.js";
 import { button, ifWritable } from "../../ui/controls.js";
+import { intervalBar, rangeText } from "../../ui/interval.js";
 import { badge, card, notice, stat } from "../../ui/layout.js";
 import { notification } from "../../ui/notification.js";
 import { openDialog } from "../../ui/overlays.js";
+import { conversionStats } from "./goal.js";
 import { ifPastChoices, isLocalTime, mayHavePassed } from "./if-past.js";
 import { messageOfVariant, variantOf } from "./message.js";
 import { pushTimeText } from "./report.js";
@@ -22,7 +24,7 @@ export function experimentCard(push, result, body) {
   const canLaunch = result.launchGroup > 0 && !result.launch;
   /** @param {Arm} arm @param {number} index */
   const armView = (arm, index) => {
-    const { sent, opened } = result[arm];
+    const { targeted, sent, opened, converted = 0, sum = 0 } = result[arm];
     const changes = body?.experiment?.[arm];
     const time = body?.experiment?.a?.push_time !== body?.experiment?.b?.push_time &&
       (changes.push_time ?? body.push_time);
@@ -38,6 +40,7 @@ export function experimentCard(push, result, body) {
       h("div.row", {}, swatch(index), h("h3", {}, name), result.winner === arm && badge("good", "Winner")),
       body && notification(messageOfVariant(variantOf(body, arm))),
       time && h("p.hint", {}, pushTimeText(time.iso ?? time)),
+      push.goal && h("div.stats", {}, conversionStats(targeted, converted, sum, push.goal.definition)),
       h(
         "div.row",
         {},
@@ -54,20 +57,22 @@ export function experimentCard(push, result, body) {
   );
 }
 
-/** @param {number} points */
-function signed(points) {
-  return points.toLocaleString(undefined, { signDisplay: "exceptZero", maximumFractionDigits: 1 }).replace("-", "−");
-}
-
 /** @param {Experiment} result */
-function conclusion({ winner, unevenArms, comparableAt, difference: { points, low, high } }) {
+function conclusion({ winner, measure, unevenArms, comparableAt, difference: { points, low, high } }) {
+  const hasGoal = measure === "goal";
   if (winner) {
     const lead = Math.abs(points).toLocaleString(undefined, { maximumFractionDigits: 1 });
-    return [h("b", {}, `Variant ${winner.toUpperCase()} is opened more often`), `, by ${lead} percentage points.`];
+    return [
+      h("b", {}, `Variant ${winner.toUpperCase()} ${hasGoal ? "converts" : "is opened"} more often`),
+      `, by about ${lead} percentage points.`,
+    ];
   }
   if (comparableAt !== undefined) {
     const until = comparableAt ? `, until ${dateTime(comparableAt)}` : "";
-    return [h("b", {}, "No winner yet. "), `The later variant needs time to be opened${until}.`];
+    return [
+      h("b", {}, "No winner yet. "),
+      `The later variant needs time to ${hasGoal ? "convert" : "be opened"}${until}.`,
+    ];
   }
   if (unevenArms) {
     const cause = "The variants have reached such different numbers of devices that their rates cannot be compared.";
@@ -75,35 +80,18 @@ function conclusion({ winner, unevenArms, comparableAt, difference: { points, lo
   }
   const cause = low <= 0 && high >= 0
     ? "The interval still holds zero, so the difference may be chance."
-    : "A winner needs 30 sent for each variant, and 10 opens in all.";
+    : `A winner needs 30 devices for each variant, and 10 ${hasGoal ? "conversions" : "opens"} in all.`;
   return [h("b", {}, "No winner yet. "), cause];
 }
 
-/** B's open rate minus A's, on a scale with zero in the middle. @param {Experiment} result */
+/** B's rate minus A's. @param {Experiment} result */
 function interval({ winner, difference }) {
-  const { points } = difference;
-  // With few devices, the interval reaches past what two rates can differ by.
-  const low = Math.max(difference.low, -100);
-  const high = Math.min(difference.high, 100);
-  const reach = Math.max(Math.abs(low), Math.abs(high), 0.1) * 1.25;
-  /** @param {number} value */
-  const x = (value) => `${50 + value / reach * 50}%`;
-  const description = `B minus A is ${signed(points)} points, with a 95% interval from ${signed(low)} to ${
-    signed(high)
-  }.`;
-  const drawing = h(
-    "svg.interval",
-    { role: "img", "aria-label": description, class: winner ? "good" : "neutral" },
-    h("line.axis", { x1: 0, x2: "100%", y1: 36, y2: 36 }),
-    h("line.zero", { x1: "50%", x2: "50%", y1: 22, y2: 54 }),
-    h("line.span", { x1: x(low), x2: x(high), y1: 36, y2: 36 }),
-    h("circle", { cx: x(points), cy: 36, r: 6 }),
-    h("text.estimate", { x: x(points), y: 15, "text-anchor": "middle" }, signed(points)),
-    h("text", { x: 0, y: 70 }, "← A is better"),
-    h("text", { x: "50%", y: 70, "text-anchor": "middle" }, "0"),
-    h("text", { x: "100%", y: 70, "text-anchor": "end" }, "B is better →"),
-  );
-  return [drawing, h("p.hint", {}, description, " That holds however often you look.")];
+  return intervalBar(difference, {
+    description: `B minus A is ${signed(difference.points)} points, with a 95% interval ${rangeText(difference)}.`,
+    tone: winner ? "good" : "neutral",
+    below: "A is better",
+    above: "B is better",
+  });
 }
 
 /** @param {Experiment} result */

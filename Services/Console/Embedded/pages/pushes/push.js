@@ -10,6 +10,7 @@ import { card, empty, header, loaded, notice, spinner, stat, table } from "../..
 import { openDialog } from "../../ui/overlays.js";
 import { detailsCard } from "./details.js";
 import { experimentCard } from "./experiment.js";
+import { goalResultCard } from "./goal.js";
 import { isLocalTime } from "./if-past.js";
 import { opensCard } from "./opens.js";
 import { explain, reasonList } from "./reasons.js";
@@ -54,6 +55,7 @@ export function pushPage(page) {
   const body = (push) => [
     notices(push),
     awaitsAudience(push) && !request.value?.launchOf ? estimateCard(estimate) : totals(push),
+    push.goal && !awaitsAudience(push) && goalResultCard(push.goal, "push"),
     push.experiment && experimentCard(push, push.experiment, request.value),
     h(
       "div.with-aside",
@@ -129,12 +131,13 @@ function estimateCard(estimate) {
   const lead = "It counts the devices as they are now.";
   const actions = button("Count again", { class: "small", onclick: () => estimate.reload() });
   /** @param {Json} preview */
-  const figures = ({ targeted, launchGroup = 0, byDeviceType, policy, template }) =>
+  const figures = ({ targeted, launchGroup = 0, holdout = 0, byDeviceType, policy, template }) =>
     h(
       "div.stats",
       {},
-      stat("Audience", number(targeted - launchGroup), platformShares(byDeviceType)),
+      stat("Audience", number(targeted - launchGroup - holdout), platformShares(byDeviceType)),
       launchGroup > 0 && stat("Held for the launch", number(launchGroup)),
+      holdout > 0 && stat("Holdout", number(holdout), "will not get it"),
       policy?.capped > 0 && stat("Capped", number(policy.capped), "will not get it"),
       policy?.held > 0 && stat("Quiet hours", number(policy.held), "will get it later"),
       template?.missingValue > 0 && stat("Missing value", number(template.missingValue), "will not get it"),
@@ -151,6 +154,7 @@ function totals(push) {
       "div.stats",
       {},
       stat("Targeted", number(push.targeted), isCounting ? [spinner("Counting"), " and counting"] : "devices"),
+      Boolean(push.holdout) && stat("Holdout", number(push.holdout ?? 0), "not sent to"),
       stat("Sent", number(push.sent), push.targeted > 0 && percent(push.sent, push.targeted)),
       stat("Failed", number(push.failed), push.failed > 0 && percent(push.failed, push.targeted)),
       push.cancelled > 0 && stat("Cancelled", number(push.cancelled), percent(push.cancelled, push.targeted)),

@@ -23,6 +23,11 @@ const explanations = [
   ],
   ["ChangedLater", "It matches now, but did not when the audience was taken.", "It will get later pushes."],
   ["NotReachedByEarlierPush", "The push follows up one that did not reach it.", "Look at that earlier push."],
+  [
+    "Holdout",
+    "It was drawn at random for the holdout, which gets nothing, to show what happens without the push.",
+    "Nothing to do. A push draws its holdout anew, and an automation keeps the same devices out.",
+  ],
   ["HeldForLaunch", "It was held back from the A/B test.", "It gets the variant that you launch."],
   ["LaunchCancelled", "It was held for a launch that was cancelled.", "Send a new push to reach it."],
   ["NotInLaunchGroup", "It took part in the A/B test, or was outside its audience.", "Look at the test itself."],

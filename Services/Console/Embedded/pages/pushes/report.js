@@ -10,13 +10,14 @@ import { isLocalTime } from "./if-past.js";
 
 /** @import { Json } from "../../core/api.js" */
 /** @typedef {{targeted: number, sent: number, failed: number, pending: number, cancelled: number, opened: number}} Counts */
-/** @typedef {{targeted: number, sent: number, opened: number, openRate: number}} ArmResult */
+/** @typedef {{targeted: number, sent: number, opened: number, converted?: number, sum?: number}} ArmResult */
 /**
  * @typedef {object} Experiment
  * @property {ArmResult} a
  * @property {ArmResult} b
  * @property {number} launchGroup
- * @property {{points: number, low: number, high: number}} difference
+ * @property {import("../../ui/interval.js").Interval} difference
+ * @property {"opens" | "goal"} measure
  * @property {"a" | "b" | null} winner
  * @property {boolean} unevenArms
  * @property {string | null} [comparableAt]
@@ -26,7 +27,7 @@ import { isLocalTime } from "./if-past.js";
  * @typedef {Counts & {
  *   objectId: string, name: string | null, state: string, planning: boolean, pushTime: string, createdAt: string,
  *   reasons: Record<string, number>, byDeviceType: Record<string, Counts>,
- *   capped?: number, held?: number,
+ *   capped?: number, held?: number, holdout?: number, goal?: import("./goal.js").GoalReport,
  *   endedAt?: string, error?: string, delay?: string, cancelReason?: string, experiment?: Experiment }} Report
  */
 /** @typedef {Report & {data: Json}} ListedPush */

@@ -15,6 +15,7 @@ import { schemaOf } from "./vocabulary.js";
 /** @import { Json } from "../../core/api.js" */
 /** @import { Page } from "../../core/page.js" */
 /** @import { AnyRow, Conditions } from "./rows.js" */
+/** @import { Column } from "./vocabulary.js" */
 
 /** @type {WeakMap<AnyRow, string>} */
 const ids = new WeakMap();
@@ -24,6 +25,7 @@ export class FilterBuilder {
   #page;
   #onChange;
   #offersBehaviour;
+  #columns;
   /** Null while it is edited as JSON. @type {Conditions | null} */
   #conditions;
   #json;
@@ -35,12 +37,14 @@ export class FilterBuilder {
   /**
    * @param {Page} page
    * @param {Json} [where]
-   * @param {{onChange?: () => unknown, offersBehaviour?: boolean}} [options] `onChange` is called after each edit.
+   * @param {{onChange?: () => unknown, offersBehaviour?: boolean, columns?: Map<string, Column>}} [options] `onChange`
+   *   is called after each edit. `columns` are those of the class, unless the filter is on installations.
    */
-  constructor(page, where = {}, { onChange = () => {}, offersBehaviour = true } = {}) {
+  constructor(page, where = {}, { onChange = () => {}, offersBehaviour = true, columns } = {}) {
     this.#page = page;
     this.#onChange = onChange;
     this.#offersBehaviour = offersBehaviour;
+    this.#columns = columns;
     this.#written = isEveryone(where) ? {} : where;
     this.#conditions = conditionsOf(this.#written);
     this.#json = JSON.stringify(this.#written, null, 2);
@@ -71,8 +75,8 @@ export class FilterBuilder {
   /** @param {Conditions} conditions */
   #rowsView(conditions) {
     const { rows } = conditions;
-    const schema = schemaOf(this.#page);
-    const retry = button("Try again", { class: "small", onclick: () => schema.reload() });
+    const schema = this.#columns ? null : schemaOf(this.#page);
+    const retry = button("Try again", { class: "small", onclick: () => schema?.reload() });
     const match = select(
       conditions.match,
       (match) => this.#editRows(() => conditions.match = match),
@@ -80,7 +84,7 @@ export class FilterBuilder {
       { "aria-label": "Match" },
     );
     return [
-      rows.length > 0 && schema.error !== undefined &&
+      rows.length > 0 && schema?.error !== undefined &&
       notice("bad", `The fields could not be loaded. ${messageOf(schema.error)}`, retry),
       rows.length > 1 && h("div.match", {}, "Match", match, "of these conditions"),
       rows.map((row) => this.#rowView(row, rows)),
@@ -103,14 +107,15 @@ export class FilterBuilder {
         this.#editRows(() => rows.splice(rows.indexOf(row), 1));
       },
     };
-    return "event" in row ? behaviourView(row, context) : rowView(row, context);
+    return "event" in row ? behaviourView(row, context) : rowView(row, context, this.#columns);
   }
 
   /** @param {Conditions} conditions */
   #addButtons({ rows }) {
     /** @param {AnyRow} row */
     const add = (row) => this.#editRows(() => rows.push(this.#addedRow = row));
-    const addCondition = () => add(newRow("channels", { type: "Array" }));
+    const [name, column] = [...this.#columns ?? []][0] ?? ["channels", { type: "Array" }];
+    const addCondition = () => add(newRow(name, column));
     return [
       button("Add condition", { class: "small add", icon: "plus", onclick: addCondition }),
       this.#offersBehaviour &&

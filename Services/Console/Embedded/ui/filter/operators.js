@@ -86,6 +86,7 @@ const labelsByType = new Map(Object.entries({
   Date: times,
   Array: { ...elements, startsWith: "has one that starts with" },
   Pointer: { ...equality, ...sets },
+  Relation: { is: elements.is, isNot: elements.isNot, oneOf: elements.oneOf, noneOf: elements.noneOf },
 }));
 
 /**
@@ -95,6 +96,7 @@ const labelsByType = new Map(Object.entries({
  * @returns {import("../controls.js").Choice[]}
  */
 export function operatorChoices(type, chosen) {
-  const labels = { ...labelsByType.get(type), ...existence };
+  // Every row has each of its class's relations, with or without members.
+  const labels = { ...labelsByType.get(type), ...type === "Relation" ? {} : existence };
   return Object.entries(chosen && !(chosen in labels) ? { ...labels, [chosen]: anyLabel[chosen] } : labels);
 }

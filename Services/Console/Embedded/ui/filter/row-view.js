@@ -27,15 +27,15 @@ export function newRow(field, { type, targetClass }) {
   return { field, type, targetClass, operator: operatorChoices(type)[0][0], text: type === "Boolean" ? "true" : "" };
 }
 
-/** @param {Row} row @param {RowContext<Row>} context */
-export function rowView(row, { page, id, label, takesFocus, change, remove }) {
-  const columns = schemaOf(page).value?.columns ?? new Map();
+/**
+ * @param {Row} row
+ * @param {RowContext<Row>} context
+ * @param {Map<string, Column>} [classColumns] Unless the filter is on installations.
+ */
+export function rowView(row, { page, id, label, takesFocus, change, remove }, classColumns) {
+  const columns = classColumns ?? schemaOf(page).value?.columns ?? new Map();
   const column = columnOf(row, columns);
-  const values = row.field === "channels"
-    ? channelsOf(page).value ?? []
-    : row.field === "deviceType"
-    ? deviceTypes
-    : [];
+  const values = classColumns ? [] : installationValues(page, row.field);
   const problem = problemOf(row);
   return h(
     "div.condition",
@@ -53,6 +53,12 @@ export function rowView(row, { page, id, label, takesFocus, change, remove }) {
   );
 }
 
+/** The values to suggest. @param {Page} page @param {string} field */
+function installationValues(page, field) {
+  if (field === "channels") return channelsOf(page).value ?? [];
+  return field === "deviceType" ? deviceTypes : [];
+}
+
 /**
  * A row that was given keeps the type of its value, whatever the schema says.
  * @param {Row} row
@@ -61,7 +67,8 @@ export function rowView(row, { page, id, label, takesFocus, change, remove }) {
 function columnOf(row, columns) {
   const column = columns.get(row.field) ?? { type: row.field === "channels" ? "Array" : "String" };
   const isTextInArray = column.type === "Array" && row.type === "String";
-  return !row.type || isTextInArray ? column : { type: row.type, targetClass: row.targetClass };
+  const isMember = column.type === "Relation" && row.type === "Pointer";
+  return !row.type || isTextInArray || isMember ? column : { type: row.type, targetClass: row.targetClass };
 }
 
 /** @param {Map<string, Column>} columns @param {string} chosen @returns {import("../controls.js").Choice[]} */

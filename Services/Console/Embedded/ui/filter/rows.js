@@ -92,6 +92,7 @@ function valueOf(text, { type, targetClass }) {
     case "Date":
       return Number.isNaN(Date.parse(text)) ? undefined : { __type: "Date", iso: new Date(text).toISOString() };
     case "Pointer":
+    case "Relation":
       return { __type: "Pointer", className: targetClass, objectId: text };
     default:
       return text;

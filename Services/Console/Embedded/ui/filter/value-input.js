@@ -46,7 +46,7 @@ function placeholderOf({ operator, field, type, targetClass }) {
   const { takes } = operators[operator];
   if (takes === "version") return "1.10";
   if (takes === "list") return "Values, with commas between";
-  if (type === "Pointer") return `Id of a ${targetClass}`;
+  if (type === "Pointer" || type === "Relation") return `Id of a ${targetClass}`;
   return type === "Number" ? "Number" : field === "channels" ? "Channel" : "Text";
 }
 
