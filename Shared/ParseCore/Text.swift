@@ -4,8 +4,11 @@ extension String {
     /// `==` takes "é" and "e" plus a combining accent for one text; this does not.
     package func hasSameBytes(as other: String) -> Bool {
         guard utf8.count == other.utf8.count, self == other else { return false }
-        // ASCII has only one spelling.
-        return utf8Span.isKnownASCII && other.utf8Span.isKnownASCII || utf8.elementsEqual(other.utf8)
+        // ASCII has only one spelling. This shortcut is for the server, since iOS 17 does not have `utf8Span`.
+        #if os(Linux)
+            if utf8Span.isKnownASCII && other.utf8Span.isKnownASCII { return true }
+        #endif
+        return utf8.elementsEqual(other.utf8)
     }
 
     /// The standard library's `utf8.contains` does the same, but takes four times as long on a header's short text.

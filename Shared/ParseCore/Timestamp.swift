@@ -11,6 +11,7 @@
 package struct Timestamp: Hashable, Comparable, Sendable {
     /// The years 0000 to 9999: what the wire format can spell, and far from where sums overflow.
     private static let range: ClosedRange<Int64> = -62_167_219_200_000...253_402_300_799_999
+    private static let maxDistance = Duration.milliseconds(range.upperBound - range.lowerBound)
 
     static let millisecondsPerDay: Int64 = 86_400_000
 
@@ -37,8 +38,8 @@ package struct Timestamp: Hashable, Comparable, Sendable {
     package static func < (left: Timestamp, right: Timestamp) -> Bool { left.milliseconds < right.milliseconds }
 
     package static func + (time: Timestamp, duration: Duration) -> Timestamp {
-        let sum = Int128(time.milliseconds) + duration.attoseconds / 1_000_000_000_000_000
-        return Timestamp(milliseconds: Int64(clamping: sum))
+        let (seconds, attoseconds) = min(max(duration, .zero - maxDistance), maxDistance).components
+        return Timestamp(milliseconds: time.milliseconds + seconds * 1000 + attoseconds / 1_000_000_000_000_000)
     }
 
     package static func - (time: Timestamp, duration: Duration) -> Timestamp { time + (.zero - duration) }

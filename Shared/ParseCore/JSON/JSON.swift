@@ -4,7 +4,7 @@ package enum JSON: Sendable {
     case bool(Bool)
     case number(Double)
     /// A 64-bit integer that no `Double` holds. Make it with `init(_:)`, so that each number has only one form.
-    indirect case largeInteger(Int128)
+    indirect case largeInteger(ExactInteger)
     case string(String)
     case array([JSON])
     case object(JSONObject)
@@ -19,7 +19,7 @@ package enum JSON: Sendable {
     package var number: Double? {
         switch self {
         case .number(let value): value
-        case .largeInteger(let value): Double(value)
+        case .largeInteger(let value): value.nearestDouble
         default: nil
         }
     }

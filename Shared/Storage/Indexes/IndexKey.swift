@@ -33,7 +33,12 @@ struct IndexKey: Hashable, Comparable, Sendable {
         case .number(let number):
             self.init(nearest: number, remainder: 0)
         case .largeInteger(let integer):
-            self.init(nearest: Double(integer), remainder: Int16(clamping: integer - Int128(Double(integer))))
+            let exact =
+                switch integer {
+                case .negative(let value): Int128(value)
+                case .nonNegative(let value): Int128(value)
+                }
+            self.init(nearest: integer.nearestDouble, remainder: Int16(clamping: exact - Int128(integer.nearestDouble)))
         case .string(let text):
             self.init(tag: .string, text: text)
         case .array, .object:

@@ -1,3 +1,5 @@
+import ParseCore
+
 /// A decimal number from an event's dimension, such as a price, or a sum of those.
 ///
 /// It is a whole number of trillionths, so 0.1 + 0.2 is 0.3, and a sum does not depend on the order of its terms.

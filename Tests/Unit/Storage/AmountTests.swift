@@ -1,4 +1,5 @@
 import ParseCore
+import Storage
 import Testing
 
 @Suite struct AmountTests {
