@@ -4,7 +4,8 @@ import Platform
 import Runtime
 import Storage
 
-/// Removes old raw events, expired ids and the rows of deleted events, in steps short enough not to hold up ingest.
+/// Removes old raw events, expired ids and replies, and the rows of deleted events, in steps short enough not to hold up
+/// ingest.
 struct EventCleanup: Sendable {
     private static let stepSize = 1000
     /// A message in an outbox waits at least this long for its service to take it.
@@ -36,7 +37,8 @@ struct EventCleanup: Sendable {
         let hasMoreEvents = try expired.contains { try tables.events.remove(in: $0, limit: Self.stepSize) }
         let hasMoreDeleted = try tables.names.removeRowsOfDeleted(limit: Self.stepSize)
         let hasMoreIds = try tables.requestIds.removeExpired(longestLived: .eventId, by: uptime, limit: Self.stepSize)
-        return hasMoreMessages || hasMoreEvents || hasMoreDeleted || hasMoreIds
+        let hasMoreReplies = try tables.replies.removeExpired(by: uptime, limit: Self.stepSize)
+        return hasMoreMessages || hasMoreEvents || hasMoreDeleted || hasMoreIds || hasMoreReplies
     }
 
     private func removeMessages<Table: OutboxTable>(

@@ -18,6 +18,17 @@ struct Batch: Sendable {
 
         var local: LocalBatchItems.Item? { if case .local(let item) = self { item } else { nil } }
         var remote: Remote? { if case .remote(let remote, _) = self { remote } else { nil } }
+
+        func keyed(as write: KeyedWrite) -> Item {
+            switch self {
+            case .local(var item):
+                item.request.keyedWrite = write
+                return .local(item)
+            case .remote(let remote, var request):
+                request.keyedWrite = write
+                return .remote(remote, request)
+            }
+        }
     }
 
     private let routes: RouteTable
@@ -46,11 +57,30 @@ struct Batch: Sendable {
 
     private func respond(to request: ParseRequest) async throws -> Response {
         let items = try items(of: request)
-        let groups = Self.groupedByServer(items.filter { !isForUpstream($0) })
-        let upstreamItems = remoteItems(items.filter(isForUpstream))
-        if let upstreamItems, groups.isEmpty {
+        if items.allSatisfy(isForUpstream), let upstreamItems = remoteItems(items) {
             return try await storage.claimingId(of: request) { try await upstreamItems.reply(to: request) }
         }
+        return try await request.answeredOnce { keyedRequest in
+            // An idempotency key does nothing for the upstream's items, so with those the request id must still count.
+            try await run(
+                keying(items, under: keyedRequest.keyedWrite),
+                for: items.contains(where: isForUpstream) ? request : keyedRequest)
+        }
+    }
+
+    /// Gives each of Belfry's items a stored reply of its own, so that a repeat of the batch does only what is left.
+    private func keying(_ items: [Item], under batch: KeyedWrite?) -> [Item] {
+        guard let batch else { return items }
+        var keyed = items
+        for (position, index) in items.indices.filter({ !isForUpstream(items[$0]) }).enumerated() {
+            keyed[index] = items[index].keyed(as: batch.item(at: position))
+        }
+        return keyed
+    }
+
+    private func run(_ items: [Item], for request: ParseRequest) async throws -> Response {
+        let groups = Self.groupedByServer(items.filter { !isForUpstream($0) })
+        let upstreamItems = remoteItems(items.filter(isForUpstream))
         let isForOneServer = upstreamItems == nil && groups.count <= 1
         if isForOneServer, let serviceItems = remoteItems(items) { return try await serviceItems.reply(to: request) }
         if request.body["transaction"] == true {

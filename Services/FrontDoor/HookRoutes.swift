@@ -27,7 +27,8 @@ struct HookRoutes {
             Route("GET", "hooks/triggers/:class/:trigger", .master, respond: read),
             Route("PUT", "hooks/triggers/:class/:trigger", .master, respond: update)
                 .taking(body: trigger + ["__op"], code: .invalidHook),
-            Route("POST", "functions/:name", .anyone, allowsReadOnlyKey: true, respond: call).takingAnything,
+            Route("POST", "functions/:name", .anyone, allowsReadOnlyKey: true, respond: call).takingAnything
+                .refusingIdempotencyKey,
         ]
     }
 

@@ -8,7 +8,7 @@ struct LocalBatchItems: Sendable {
     /// One item, with the route that answers it.
     struct Item: Sendable {
         let route: Route
-        let request: ParseRequest
+        var request: ParseRequest
 
         /// Like every item error, a missing master key needs a code: without one, Android's save hangs.
         fileprivate func authorize() throws(ParseError) {
@@ -26,6 +26,22 @@ struct LocalBatchItems: Sendable {
             }
             try authorize()
             return try makeMutation(request)
+        }
+
+        /// Applies the item's mutation in a transaction that others share. A refusal undoes only this one.
+        fileprivate func apply(_ mutation: Result<any Mutation, any Error>, in tables: any ObjectTables) throws
+            -> ItemResult
+        {
+            // A mutation has no work for after the commit until it has been given remote answers.
+            let result = try tables.withSavepoint {
+                try tables.once(for: request) { try mutation.get().apply(in: tables) }.response
+            }
+            guard case .failure(let refusal) = result, let keyedWrite = request.keyedWrite else { return result }
+            // It may have lost a race with a repeat of its batch.
+            return try tables.withSavepoint {
+                guard let first = try keyedWrite.firstReply(in: tables.replies) else { throw refusal }
+                return first
+            }
         }
     }
 
@@ -59,7 +75,7 @@ struct LocalBatchItems: Sendable {
             mutations += group.dropFirst(mutations.count).map { item in Result { try item.mutation() } }
             let outcome: GroupOutcome =
                 if let storage {
-                    await runTogether(mutations, in: storage, for: first.request)
+                    await runTogether(Array(zip(remaining, mutations)), in: storage, for: first.request)
                 } else {
                     .finished([await runAlone(first)])
                 }
@@ -87,7 +103,7 @@ struct LocalBatchItems: Sendable {
 
     /// Runs mutations in one short transaction, in which a refusal undoes only its own mutation.
     private func runTogether(
-        _ mutations: [Result<any Mutation, any Error>], in storage: any ObjectStorage, for request: ParseRequest
+        _ mutations: [(Item, Result<any Mutation, any Error>)], in storage: any ObjectStorage, for request: ParseRequest
     ) async
         -> GroupOutcome
     {
@@ -95,9 +111,8 @@ struct LocalBatchItems: Sendable {
             let results = try await storage.write(for: request) { tables in
                 let deadline = ContinuousClock.now + Self.maxGroupTime
                 var results: [ItemResult] = []
-                for mutation in mutations where results.isEmpty || ContinuousClock.now < deadline {
-                    // A mutation has no work for after the commit until it has been given remote answers.
-                    results.append(try tables.withSavepoint { try mutation.get().apply(in: tables).response })
+                for (item, mutation) in mutations where results.isEmpty || ContinuousClock.now < deadline {
+                    results.append(try item.apply(mutation, in: tables))
                 }
                 return results
             }

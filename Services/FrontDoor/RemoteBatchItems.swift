@@ -35,7 +35,9 @@ struct RemoteBatchItems: Sendable {
         let entries: [JSON] = items.map {
             ["method": .string($0.method), "path": .string(remote.itemPath($0.path)), "body": .object($0.body)]
         }
-        return try await remote.call("POST", ["batch"], batch.body.merging(["requests": .array(entries)]), as: batch)
+        let body = batch.body.merging(["requests": .array(entries)])
+        let headers = items.first?.keyedWrite.map { [$0.headerOfBatchPart] } ?? []
+        return try await remote.call("POST", ["batch"], body, as: batch, adding: headers)
     }
 
     /// The error as it was given, but always with a code: without one, Android's save hangs.

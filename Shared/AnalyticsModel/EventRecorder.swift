@@ -4,7 +4,7 @@ import Storage
 /// Stores events, together with every change that they make to a count, inside one transaction.
 ///
 /// Each step takes all the events at once, so the number of round trips does not grow with theirs. Every transaction
-/// locks in the same order: ids, names, dimensions, visitors.
+/// locks in the same order: replies, ids, names, dimensions, visitors.
 package struct EventRecorder {
     /// PostgreSQL stores one part of a large batch while the next is made ready, and so never finds the session idle.
     private static let eventsPerInsert = 1000
@@ -28,6 +28,13 @@ package struct EventRecorder {
         let order = events.indices.filter { areNew[$0] }.sorted { events[$0].at < events[$1].at }
         if !order.isEmpty { try store(order.map { events[$0] }) }
         return areNew
+    }
+
+    /// Stores the replies to the requests that have an idempotency key, and returns for each whether its key was free.
+    package func add(_ replies: [NewReply], maxPerOwner: Int) throws -> [Bool] {
+        guard !replies.isEmpty else { return [] }
+        let blame = BlockedEvents(isSuspect: { _ in true }, isCertain: false)
+        return try patience.run(blaming: blame) { try tables.replies.add(replies, maxPerOwner: maxPerOwner) }
     }
 
     /// Stores only the events' new names and dimensions. The locks on those last until the commit, so a large batch does

@@ -53,7 +53,7 @@ def call_as(belfry: Belfry, token: str, method: str, path: str, body: object = N
 
 
 def fill(belfry: Belfry, values: dict[str, Any]) -> dict[str, Any]:
-    belfry.call("DELETE", "/users/imported01")
+    belfry.send("DELETE", "/users/imported01", key="delete-imported-user")
     public = {action: {"*": True} for action in ("get", "find", "create", "update", "addField")}
     belfry.call("PUT", "/schemas/_User", {"classLevelPermissions": public})
     credentials = {"username": "Ana", "password": PASSWORD, "email": "ana@example.com"}

@@ -96,7 +96,7 @@ def fill_registry(belfry: Belfry) -> None:
     }
     indexes = {"by_level": {"level": 1}, "by_tag": {"tag": 1}}
     belfry.call("PUT", "/schemas/_Installation", {"fields": columns, "indexes": indexes})
-    belfry.call("DELETE", "/installations/imported01")
+    belfry.send("DELETE", "/installations/imported01", key="delete-imported")
     for number in READERS:
         install(belfry, number, **(VALUES if number == 3 else {}))
     install(belfry, 31, channels=["faulty"], deviceToken=token(31, "dead0410"))
@@ -180,7 +180,7 @@ def fill_automations(belfry: Belfry) -> None:
     later = create(waiting, goal={"event": "Left"}, holdout_percent=10)
     daily = create({"cron": "0 8 * * *", "tz": "Europe/Lisbon"}, channels=["news"])
     viewed = {"name": "Viewed", "installationId": "device-1", "dimensions": {"item": "boots"}}
-    belfry.call("POST", "/events", {"events": [viewed]})
+    belfry.send("POST", "/events", {"events": [viewed]}, key="viewed")
     wait_for("the automation's push", lambda: belfry.call("GET", at_once)["sent"] == 1)
     bought = {"name": "Bought", "installationId": "device-1", "dimensions": {"amount": "19.99"}}
     belfry.call("POST", "/events", {"events": [bought]})
@@ -248,7 +248,7 @@ def leave_work_undone(belfry: Belfry, rig: Rig) -> str:
     belfry.call("PUT", "/config", {"params": {"launches": {"__op": "Increment", "amount": 2}}})
     wait_for(
         "old events to be removed",
-        lambda: belfry.call("GET", "/analytics/series?event=Paid&measure=installations&last=999").get("completeFrom")
+        lambda: belfry.call("GET", "/analytics/series?event=Paid&measure=installations&last=999").get("completeFrom"),
     )
     with closing(sqlite3.connect(belfry.data / "analytics.sqlite", isolation_level=None)) as analytics:
         analytics.execute("BEGIN IMMEDIATE")

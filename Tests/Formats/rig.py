@@ -69,9 +69,13 @@ class Belfry:
     port: int
     data: Path
 
-    def send(self, method: str, path: str, body: object = None, device: str | None = None) -> tuple[str, str]:
-        """As the device with that installation id, or else as the master."""
+    def send(
+        self, method: str, path: str, body: object = None, device: str | None = None, key: str | None = None
+    ) -> tuple[str, str]:
+        """As the device with that installation id, or else as the master. `key` is an idempotency key."""
         caller = {"X-Parse-Installation-Id": device} if device else {"X-Parse-Master-Key": MASTER_KEY}
+        if key:
+            caller["Idempotency-Key"] = key
         return request(self.port, method, f"/parse{path}", body, {"X-Parse-Application-Id": "app", **caller})
 
     def call(self, method: str, path: str, body: object = None) -> Any:

@@ -1,4 +1,5 @@
 import AnalyticsModel
+import HTTP
 import ParseAPI
 import ParseCore
 import Platform
@@ -11,10 +12,13 @@ import Storage
 /// first visit of a day. That can last seconds if the other's replica is frozen. So a commit gives up on such a lock
 /// soon, the requests that need it move to a lane of their own, and the rest are stored without them.
 final class EventQueue: Sendable {
-    /// The events of one request.
+    /// A request that waits for its commit.
     private struct Submission {
-        let events: [Event]
-        let caller: CheckedContinuation<Int, any Error>
+        var write: EventWrite
+        /// It is told how many of the events were new, or nil if the request is a repeat of an idempotency key.
+        let caller: CheckedContinuation<Int?, any Error>
+
+        var events: [Event] { write.events }
     }
 
     private enum Lane {
@@ -89,9 +93,13 @@ final class EventQueue: Sendable {
         self.refusedDiskUses = refusedDiskUses
     }
 
-    /// Returns how many of the events were new, once they are on disk.
-    func store(_ events: [Event]) async throws -> Int {
-        try await withCheckedThrowingContinuation { enqueue(Submission(events: events, caller: $0), in: .main) }
+    /// Returns the request's reply, once its events are on disk.
+    func store(_ write: EventWrite) async throws -> Response {
+        let newCount: Int? = try await withCheckedThrowingContinuation {
+            enqueue(Submission(write: write, caller: $0), in: .main)
+        }
+        guard newCount == nil, let keyedWrite = write.keyedWrite else { return write.reply(newCount ?? 0) }
+        return try await keyedWrite.firstReply(in: storage, orThrow: .keyInUse)
     }
 
     private func enqueue(_ submission: Submission, in lane: Lane) {
@@ -131,8 +139,10 @@ final class EventQueue: Sendable {
         let group = await refuseIfDiskIsFull(submissions)
         let completed = await devices.addingDeviceDimensions(to: group.map(\.events))
         do {
-            return zip(try await subscriptions.marking(completed), group).map {
-                Submission(events: $0, caller: $1.caller)
+            return zip(try await subscriptions.marking(completed), group).map { events, submission in
+                var marked = submission
+                marked.write.events = events
+                return marked
             }
         } catch {
             for submission in group { submission.caller.resume(throwing: error) }
@@ -143,20 +153,17 @@ final class EventQueue: Sendable {
     private func commit(_ group: [Submission], lockTimeout: Duration?) async {
         guard !group.isEmpty else { return }
         do {
-            let events = group.flatMap(\.events)
-            if storage.hasConcurrentWriters, events.count > Self.eventsPerCommit {
+            let writes = group.map(\.write)
+            if storage.hasConcurrentWriters, writes.reduce(0, { $0 + $1.events.count }) > Self.eventsPerCommit {
+                let events = writes.flatMap(\.events)
                 try await storage.write { [limits] in
                     try EventRecorder(tables: $0, limits: limits, lockTimeout: lockTimeout).introduceNames(of: events)
                 }
             }
-            let areNew = try await storage.write { [limits] in
-                try EventRecorder(tables: $0, limits: limits, lockTimeout: lockTimeout).record(events)
+            let newCounts = try await storage.write { [limits] in
+                try writes.apply(in: $0, limits: limits, lockTimeout: lockTimeout)
             }
-            var remaining = areNew[...]
-            for submission in group {
-                submission.caller.resume(returning: remaining.prefix(submission.events.count).count { $0 })
-                remaining = remaining.dropFirst(submission.events.count)
-            }
+            for (submission, newCount) in zip(group, newCounts) { submission.caller.resume(returning: newCount) }
         } catch let blocked as BlockedEvents {
             await commitInParts(group, after: blocked)
         } catch {

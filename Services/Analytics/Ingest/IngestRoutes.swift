@@ -14,11 +14,12 @@ struct IngestRoutes {
     var routes: [Route] {
         // The Apple SDK leaves a slash in a name as it is. As in Parse, the read-only key may send an event.
         [
-            Route("POST", "events/*name", .anyone, allowsReadOnlyKey: true, respond: storeOne).takingAnything,
-            Route("POST", "events", .master, respond: storeBulk).taking(body: [
-                AcceptedKey("events", holding: .list(Self.eventKeys))
-            ]),
+            Route("POST", "events/*name", .anyone, allowsReadOnlyKey: true) { try await $0.answeredOnce(by: storeOne) }
+                .takingAnything,
+            Route("POST", "events", .master) { try await $0.answeredOnce(by: storeBulk) }
+                .taking(body: [AcceptedKey("events", holding: .list(Self.eventKeys))]),
         ]
+        .map(\.acceptingIdempotencyKey)
     }
 
     /// A repeat of a request id counts once, and is answered like the first, since an SDK has no use for an error.
@@ -32,8 +33,8 @@ struct IngestRoutes {
             type: request.deviceType?.name,
             appVersion: request.header("x-parse-app-display-version") ?? request.header("x-parse-app-build-version"),
             limits: settings.limits)
-        _ = try await queue.store([event])
-        return Self.emptyReply
+        return try await queue.store(
+            EventWrite(events: [event], keyedWrite: request.keyedWrite) { _ in Self.emptyReply })
     }
 
     private func storeBulk(_ request: ParseRequest) async throws -> Response {
@@ -42,10 +43,14 @@ struct IngestRoutes {
         if let requestId = request.requestId {
             for index in events.indices { events[index].id = events[index].id ?? ("\(requestId) \(index)", .requestId) }
         }
-        let accepted = try await queue.store(events)
-        var reply: JSONObject = ["accepted": JSON(accepted), "duplicates": JSON(events.count - accepted)]
-        reply["redated"] = parser.redatedCount == 0 ? nil : JSON(parser.redatedCount)
-        return Response(.object(reply))
+        let eventCount = events.count
+        let redatedCount = parser.redatedCount
+        let write = EventWrite(events: events, keyedWrite: request.keyedWrite) { accepted in
+            var reply: JSONObject = ["accepted": JSON(accepted), "duplicates": JSON(eventCount - accepted)]
+            reply["redated"] = redatedCount == 0 ? nil : JSON(redatedCount)
+            return Response(.object(reply))
+        }
+        return try await queue.store(write)
     }
 
     /// A master key may import old events. A phone with a wrong clock must not change the past.

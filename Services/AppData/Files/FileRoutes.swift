@@ -17,7 +17,8 @@ struct FileRoutes {
 
     var routes: [Route] {
         [
-            Route("POST", "files/*name", .anyone, respond: upload)
+            Route("POST", "files/*name", .anyone) { try await $0.answeredOnce(by: upload) }
+                .acceptingIdempotencyKey
                 .takingBytes(orBody: ["base64", AcceptedKey("fileData", holding: .object(["metadata", "tags"]))]),
             Route("DELETE", "files/*name", .master, respond: delete).outsideBatches,
         ]
@@ -25,18 +26,23 @@ struct FileRoutes {
 
     /// All that can be checked without the body comes first, so that a refused client need not send it.
     private func upload(_ request: ParseRequest) async throws -> Response {
+        let upload = FileUpload(for: request, maxSize: settings.maxUploadSize, storage: storage, limiter: uploads)
+        if let first = try await upload.firstReplyIfRepeated() { return first }
         let name = try FileName(requested: request.pathParameter, contentType: request.contentType)
         if let caller = request.restrictedCaller { try settings.requirePermission(for: caller, toUpload: name) }
         let metadata = try Self.fileData("metadata", of: request)
         let tags = try Self.fileData("tags", of: request)
         let triggers = try await triggers()
-        let upload = FileUpload(for: request, maxSize: settings.maxUploadSize, storage: storage, limiter: uploads)
-        let file = try await upload.store(as: name, metadata: metadata) { file in
+        let outcome = try await upload.store(as: name, metadata: metadata) { file in
             try await triggers.ask(.beforeSave, about: file, tags: tags, for: request, refusingWith: .uploadRefused)
         }
-        await triggers.tell(.afterSave, about: file, tags: tags, for: request)
-        let url = request.fileURLs.url(ofFileNamed: file.name)
-        return Response(["name": .string(file.name), "url": .string(url)], status: 201, headers: [("Location", url)])
+        switch outcome {
+        case .stored(let file):
+            await triggers.tell(.afterSave, about: file, tags: tags, for: request)
+            return upload.reply(for: file)
+        case .repeated(let firstReply):
+            return firstReply
+        }
     }
 
     private func delete(_ request: ParseRequest) async throws -> Response {

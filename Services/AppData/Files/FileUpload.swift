@@ -1,5 +1,6 @@
 import Cryptography
 import HTTP
+import Objects
 import ParseAPI
 import ParseCore
 import Storage
@@ -7,13 +8,26 @@ import Storage
 /// Stores a request's bytes as a file, a chunk in each transaction. The last transaction makes the file visible, so a
 /// file that fits into one chunk takes only one.
 struct FileUpload {
+    enum Outcome {
+        case stored(StoredFile)
+        /// Nothing was stored, because a request with the same idempotency key has finished first.
+        case repeated(firstReply: Response)
+    }
+
     private struct Progress {
+        /// False for a repeat, whose bytes are only compared.
+        var storesChunks = true
+        var isComplete = false
+        /// A hash of the chunks before the buffer, each taken with the hash before it. Only a keyed upload has one.
+        var digest: [UInt8] = []
         /// What has arrived and is not stored yet.
         var buffer: [UInt8] = []
         var size = 0
         var storedChunks = 0
         /// Nil until the first transaction.
         var renewedAt: Timestamp?
+
+        var contentDigest: String { Digest.sha256(digest + buffer).hex }
     }
 
     private static let chunkSize = StoredFile.uploadChunkSize
@@ -42,9 +56,27 @@ struct FileUpload {
         .seconds(request.limits.requestSeconds) + .seconds(request.limits.webhookSeconds) + Self.renewalInterval * 10
     }
 
+    func reply(for file: StoredFile) -> Response {
+        let url = request.fileURLs.url(ofFileNamed: file.name)
+        return Response(["name": .string(file.name), "url": .string(url)], status: 201, headers: [("Location", url)])
+    }
+
+    /// If a reply is stored under the request's idempotency key, this reads the body to make sure that it is the same.
+    func firstReplyIfRepeated() async throws -> Response? {
+        guard let keyedWrite = request.keyedWrite,
+            let stored = try await storage.readReplies({ try $0.find(keyedWrite.id) })
+        else { return nil }
+        let contentDigest = try await limiter.admitting(userId: request.caller.userId) {
+            var progress = Progress(storesChunks: false)
+            try await receiveBody(&progress)
+            return progress.contentDigest
+        }
+        return try keyedWrite.firstReply(stored, contentDigest: contentDigest)
+    }
+
     /// - Parameter approve: Is called once all bytes have come. If it throws, nothing is kept.
     func store(as name: FileName, metadata: JSONObject, approve: (StoredFile) async throws -> Void) async throws
-        -> StoredFile
+        -> Outcome
     {
         try await limiter.admitting(userId: request.caller.userId) {
             var progress = Progress()
@@ -55,11 +87,17 @@ struct FileUpload {
                     metadata: metadata, uploaderId: request.caller.userId, createdAt: request.now)
                 try await approve(file)
                 try await write(progress.buffer, publishing: file, &progress)
-                return file
+                return .stored(file)
             } catch {
                 // If this fails too, the content is removed when it expires.
                 if progress.renewedAt != nil { try? await storage.removePendingContent(contentId) }
-                throw error
+                guard let keyedWrite = request.keyedWrite, let refusal = error as? ParseError, progress.isComplete
+                else {
+                    throw error
+                }
+                return .repeated(
+                    firstReply: try await keyedWrite.firstReply(
+                        in: storage, contentDigest: progress.contentDigest, orThrow: refusal))
             }
         }
     }
@@ -78,6 +116,7 @@ struct FileUpload {
             try await take(try bytesOfJSONBody(), &progress)
         }
         guard progress.size > 0 else { throw ParseError(.uploadRefused, "The file is empty.") }
+        progress.isComplete = true
     }
 
     private func take(_ piece: [UInt8], _ progress: inout Progress) async throws {
@@ -87,7 +126,8 @@ struct FileUpload {
         while !rest.isEmpty {
             if progress.buffer.count == Self.chunkSize {
                 let chunk = exchange(&progress.buffer, with: [])
-                try await write(chunk, &progress)
+                if request.keyedWrite != nil { progress.digest = Digest.sha256(progress.digest + chunk) }
+                if progress.storesChunks { try await write(chunk, &progress) }
             }
             let part = rest.prefix(Self.chunkSize - progress.buffer.count)
             progress.buffer += part
@@ -102,6 +142,7 @@ struct FileUpload {
     private func write(_ chunk: [UInt8]?, publishing file: StoredFile? = nil, _ progress: inout Progress) async throws {
         let isFirst = progress.renewedAt == nil
         let number = progress.storedChunks
+        let contentDigest = file != nil && request.keyedWrite != nil ? progress.contentDigest : nil
         let transaction: @Sendable (AppDataTables) throws -> Void = { tables in
             try tables.requireDiskSpace(for: request)
             if isFirst {
@@ -110,9 +151,12 @@ struct FileUpload {
                 throw ParseError(.tryLater, "The upload was interrupted for too long. Send the file again.")
             }
             if let chunk { try tables.files.addChunk(chunk, number: number, contentId: contentId) }
-            if let file, try !tables.files.publish(file) {
+            guard let file else { return }
+            guard try tables.files.publish(file) else {
                 throw ParseError(.tryLater, "Another file has the same random name. Send the file again.")
             }
+            try request.keyedWrite?.store(
+                reply(for: file), contentDigest: contentDigest, in: tables.replies, limits: request.limits)
         }
         if chunk?.count ?? 0 > Self.maxSmallWriteBytes {
             try await limiter.largeWrites.run(for: nil) { try await storage.write(transaction) }

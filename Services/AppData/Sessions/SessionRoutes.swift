@@ -16,7 +16,7 @@ struct SessionRoutes {
     var routes: [Route] {
         let ofClass: [Route] = .ofClass(.session, alsoAt: "sessions") { path in
             [
-                Route("POST", path, .anyone, in: storage, mutation: save).takingFields,
+                Route("POST", path, .anyone, in: storage, mutation: save).takingFields.refusingIdempotencyKey,
                 Route("PUT", "\(path)/:id", .anyone, in: storage, mutation: save).takingFields,
                 Route("DELETE", "\(path)/:id", .anyone, in: storage) { writer.deletion(for: $0) },
                 Route("GET", "\(path)/:id", .anyone) { try await reader(showing: $0.caller.session, for: $0).get($0) }

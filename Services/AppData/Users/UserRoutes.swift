@@ -16,7 +16,7 @@ struct UserRoutes {
     var routes: [Route] {
         .ofClass(.user, alsoAt: "users") { path in
             [
-                Route("POST", path, .anyone, in: storage, mutation: signUp).takingFields,
+                Route("POST", path, .anyone, in: storage, mutation: signUp).takingFields.refusingIdempotencyKey,
                 Route("PUT", "\(path)/:id", .anyone, in: storage) {
                     UserWrite(writer.save(try UserSaveRules($0, accounts: accounts), for: $0), for: $0)
                 }.takingFields,

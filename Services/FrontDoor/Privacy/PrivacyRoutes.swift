@@ -45,7 +45,8 @@ private struct PrivacyRoutes {
 
     private func export(_ request: ParseRequest) async throws -> Response {
         let selection = try await SubjectSelection(request, registry: registry, limits: limits)
-        let export = PersonalDataExport(selection: selection, holders: try await makeHolders())
+        let replies = ReplyData(storages: request.server.replyStorages)
+        let export = PersonalDataExport(selection: selection, holders: try await makeHolders() + [replies])
         var response = Response(status: 200, headers: .download(named: "personal-data.json"))
         response.stream = { try await export.write(to: $0) }
         return response
@@ -56,7 +57,8 @@ private struct PrivacyRoutes {
         // The account goes first, so that its sessions can store nothing more.
         let erasedUsers = try await selection.user?.eraseAccount()
         // The installations' rows go last, so that after an interruption the same `where` finds what is left.
-        let holders = try await makeHolders().reversed()
+        let replies = ReplyData(storages: request.server.replyStorages)
+        let holders = (try await makeHolders() + [replies]).reversed()
         var report = ErasureReport()
         try await selection.forEachPage(of: Self.erasurePageSize) { subjects in
             for holder in holders { report.add(try await holder.erase(subjects)) }

@@ -61,6 +61,8 @@ struct UserData: Sendable {
 
     var pointer: JSON { JSON(pointerTo: userId, in: ParseClass.user.name) }
 
+    private var replies: ReplyData { ReplyData(storages: request.server.replyStorages) }
+
     /// Writes the members that follow `results` in an export.
     func export(to send: Response.Send) async throws {
         let account = try await storage.read(account(in:))
@@ -87,16 +89,24 @@ struct UserData: Sendable {
             try await files.write(entries, to: send)
         }
         try await files.end(to: send)
+
+        guard let pages = try await replies.pages(about: .user(id: userId)) else { return }
+        var storedReplies = try await StreamedArray(named: ReplyData.exportKey, to: send)
+        try await pages { try await storedReplies.write($0, to: send) }
+        try await storedReplies.end(to: send)
     }
 
-    /// Deletes the user, with its sessions and its places in roles and relations. Returns how many it has deleted.
+    /// Deletes the user, with its sessions, its stored replies and its places in roles and relations. Returns how many
+    /// users it has deleted.
     func eraseAccount() async throws -> Int {
-        try await storage.write { [userId] tables in
+        let deletedCount = try await storage.write { [userId] tables in
             let users = tables.objects(.user)
             guard let user = try users.findForUpdate(objectId: userId) else { return 0 }
             try users.delete(user)
             return 1
         }
+        try await replies.erase(about: [.user(id: userId)])
+        return deletedCount
     }
 
     /// Deletes the rows and files that the request names, and returns the reply's members for them and for the rest.

@@ -18,7 +18,8 @@ package struct Application: Sendable {
     /// The caller keeps owning `stores`, and closes them after `finish()`.
     package init(settings: Settings, stores: Stores, services build: ServiceBuilder) async throws {
         let classStorages = ClassStorages(stores, limits: settings.limits)
-        let server = ServerContext(settings, clock: stores.clock, classStorages: classStorages)
+        let server = ServerContext(
+            settings, clock: stores.clock, classStorages: classStorages, replyStorages: stores.replyStorages)
         let services = try await build(server, stores)
         pipeline = RequestPipeline(services: services, server: server, stores: stores)
         workers = services.flatMap(\.workers)

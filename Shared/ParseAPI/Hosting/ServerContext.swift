@@ -1,5 +1,6 @@
 import HTTP
 import ParseCore
+import Storage
 
 /// What all the services and requests of one process share: the settings, the clock, and the clients of other servers.
 package final class ServerContext: Sendable {
@@ -9,17 +10,23 @@ package final class ServerContext: Sendable {
     package let upstream: Upstream?
     /// Nil unless the setting `appData` is on.
     package let classStorages: ClassStorages?
+    /// The databases that keep replies for idempotency keys.
+    package let replyStorages: [any ReplyStorage]
     package let webhooks: Webhooks
     package let requestCounter = RequestCounter()
     /// For calls to other servers.
     package let client: WebClient
 
-    package init(_ settings: Settings, clock: WallClock, classStorages: ClassStorages? = nil) {
+    package init(
+        _ settings: Settings, clock: WallClock, classStorages: ClassStorages? = nil,
+        replyStorages: [any ReplyStorage] = []
+    ) {
         let client = WebClient()
         self.settings = settings
         self.clock = clock
         self.client = client
         self.classStorages = classStorages
+        self.replyStorages = replyStorages
         webhooks = Webhooks(key: settings.webhookKey, client: client, limits: settings.limits)
         upstream = settings.upstream.map { address in
             let remote = Remote(

@@ -48,11 +48,21 @@ extension ObjectStorage {
     /// An answer is about one row, and another request can change which row a write goes to while it is being asked for.
     private static var maxRoundsOfAnswers: Int { 3 }
 
-    /// Runs the write that a request asks for, and claims the request's id in the same transaction.
+    /// Runs the write that a request asks for, and claims its id or stores its reply in the same transaction.
     ///
     /// The write is first tried without asking any other server. The usual request needs none, and so costs one
     /// transaction and no other read. Any other is undone, gets its answers, and is tried again.
     package func commit(_ request: ParseRequest, as makeMutation: MutationBuilder) async throws -> Response {
+        do {
+            return try await commitUnlessRefused(request, as: makeMutation)
+        } catch let refusal as ParseError {
+            guard let keyedWrite = request.keyedWrite else { throw refusal }
+            return try await keyedWrite.firstReply(in: self, orThrow: refusal)
+        }
+    }
+
+    private func commitUnlessRefused(_ request: ParseRequest, as makeMutation: MutationBuilder) async throws -> Response
+    {
         let lastAttempt = try await claimingIdOnRefusal(of: request) {
             let mutation = try makeMutation(request)
             var attempt = try await self.attempt(mutation, for: request)
@@ -77,7 +87,7 @@ extension ObjectStorage {
         do {
             let result = try await write(for: request) { tables in
                 try tables.claimId(of: request)
-                return try mutation.apply(in: tables)
+                return try tables.once(for: request) { try mutation.apply(in: tables) }
             }
             return .committed(result)
         } catch is NeedsRemoteAnswer {

@@ -31,6 +31,8 @@ package struct ParseRequest: Sendable {
     package private(set) var body: JSONObject
     /// The `X-Parse-Request-Id`, if this request is to be deduplicated by it.
     package var requestId: String?
+    /// Set if its reply is to be stored, because it or its batch has an `Idempotency-Key`.
+    package var keyedWrite: KeyedWrite?
     /// The result of looking up its session token. It is nil until that is done.
     var session: Result<Caller, ParseError>?
     private(set) var query: [(name: String, value: String)]
@@ -74,6 +76,7 @@ package struct ParseRequest: Sendable {
         item.body = body
         item.query = []
         item.requestId = nil
+        item.keyedWrite = nil
         item.isBatchItem = true
         return item
     }
@@ -128,8 +131,11 @@ package struct ParseRequest: Sendable {
     /// Whether the caller may write as a master on this route, and not only read.
     package var hasFullMasterRights: Bool { isMaster && !hasReadOnlyKey }
 
-    /// The key that makes a repeat of this request harmless. A batch's header is not meant for each of its items.
-    package var idempotencyKey: String? { isBatchItem ? nil : header("idempotency-key") }
+    /// The key that makes a repeat of this request harmless. Each item of a batch has one of its own, made from the batch's.
+    package var idempotencyKey: String? {
+        guard let key = header(KeyedWrite.header) else { return nil }
+        return isBatchItem ? keyedWrite.map { "\(key) \($0.id.item)" } : key
+    }
 
     /// - Parameter name: In lower case. An empty header counts as absent.
     package func header(_ name: String) -> String? { credentials[name].flatMap { $0.isEmpty ? nil : $0 } }

@@ -21,6 +21,8 @@ package struct Route: Sendable {
     private(set) var scopes: ScopeRule?
     package private(set) var isBatchable = true
     private(set) var readsSession = true
+    /// Whether a repeat could do harm that an `Idempotency-Key` does not prevent here.
+    private var refusesIdempotencyKey: Bool
     private(set) var deletesData: Bool
     /// The `class` under which its calls are counted in the event `$request`. Nil leaves them uncounted.
     package var countedClass: String?
@@ -45,6 +47,7 @@ package struct Route: Sendable {
         self.permission = permission
         self.allowsReadOnlyKey = allowsReadOnlyKey ?? (method == "GET")
         self.respond = respond
+        refusesIdempotencyKey = !self.allowsReadOnlyKey
         deletesData = method == "DELETE"
         let segments = pattern.splitBytes(at: "/")
         countedClass = segments.first { $0.hasPrefix("_") } ?? segments.first
@@ -55,7 +58,10 @@ package struct Route: Sendable {
         _ method: String, _ pattern: String, _ permission: Permission, in storage: any ObjectStorage,
         mutation makeMutation: @escaping MutationBuilder
     ) {
-        self.init(method, pattern, permission) { try await storage.commit($0, as: makeMutation) }
+        self.init(method, pattern, permission) { request in
+            try await request.answeredOnce { try await storage.commit($0, as: makeMutation) }
+        }
+        refusesIdempotencyKey = false
         self.makeMutation = makeMutation
         mutationStorage = storage
     }
@@ -64,6 +70,9 @@ package struct Route: Sendable {
     package func authorize(_ request: ParseRequest) throws(ParseError) {
         try permission.check(request, allowsReadOnlyKey: allowsReadOnlyKey)
         try checkKeys(of: request)
+        if refusesIdempotencyKey, request.header(KeyedWrite.header) != nil {
+            throw ParseError(.invalidJSON, "\(title) takes no Idempotency-Key, since a repeat of it would run again.")
+        }
     }
 
     /// This route, on which an API key with all of these scopes acts as a master.
@@ -98,6 +107,21 @@ package struct Route: Sendable {
             request.requestId = nil
             return try await respond(request)
         }
+    }
+
+    /// This route, whose handler acts on an `Idempotency-Key`. Without this, only a route that is one mutation, or one
+    /// that does not write, accepts that header.
+    package var acceptingIdempotencyKey: Route {
+        var route = self
+        route.refusesIdempotencyKey = false
+        return route
+    }
+
+    /// This route, whose reply or effect cannot be stored for a repeat.
+    package var refusingIdempotencyKey: Route {
+        var route = self
+        route.refusesIdempotencyKey = true
+        return route
     }
 
     /// This route, whose handler is called without the session having been looked up, even if that has ended.

@@ -53,7 +53,7 @@ extension Route {
         }
     }
 
-    private var title: String { "\(method) /\(pattern)" }
+    var title: String { "\(method) /\(pattern)" }
 
     private func requireNoQuery(in request: ParseRequest, code: ParseError.Code) throws(ParseError) {
         guard let name = request.query.first?.name else { return }

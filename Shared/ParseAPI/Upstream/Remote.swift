@@ -58,18 +58,19 @@ package final class Remote: Sendable {
     /// Makes a call that Belfry composes, with a caller's credentials in the form in which that caller gave them.
     package func call(
         _ method: String, _ path: [String], _ body: JSONObject = [:], as request: ParseRequest,
-        timeoutSeconds: Int? = nil
+        adding extraHeaders: [Header] = [], timeoutSeconds: Int? = nil
     )
         async throws -> (status: Int, json: JSON)
     {
         try request.requireNoKeyFromWrongAddress()
         // If `requestId` is nil, this server has already deduplicated the request, so the header is not passed on.
         let headers = headers(for: request.original).endToEnd.filter { header in
-            !Self.contentHeaders.contains(header.name)
+            !Self.contentHeaders.contains(header.name) && header.name != KeyedWrite.batchPartHeader
                 && (header.name != "x-parse-request-id" || request.requestId != nil)
         }
         return try await call(
-            method, path, body, headers: headers, bodyKeys: request.credentials.bodyKeys, timeoutSeconds: timeoutSeconds
+            method, path, body, headers: headers + extraHeaders, bodyKeys: request.credentials.bodyKeys,
+            timeoutSeconds: timeoutSeconds
         )
     }
 

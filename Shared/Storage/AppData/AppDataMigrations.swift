@@ -1,7 +1,7 @@
 extension Migration {
     /// The migrations of the data service's database, in order.
     static let appData: [Migration] = [
-        objects, accounts, objectIndexes, files, rowChanges, imports,
+        objects, accounts, objectIndexes, files, rowChanges, imports, appDataReplies,
     ]
 
     private static let objects = Migration(name: "0001_objects") { sql in

@@ -3,7 +3,7 @@ import ParseCore
 /// A database that holds rows of Parse classes.
 ///
 /// Searches, writes to objects and `/batch` need nothing else of a database, so they work with that of any service.
-package protocol ObjectStorage: AnyObject, Sendable {
+package protocol ObjectStorage: AnyObject, ReplyStorage {
     /// Runs `body` on one consistent state.
     func readObjects<Value: Sendable>(_ body: @escaping @Sendable (any ObjectTables) throws -> Value) async throws
         -> Value

@@ -296,5 +296,6 @@ extension Migration {
             ]
         },
         installationIndexes,
+        pushReplies,
     ]
 }

@@ -3,8 +3,8 @@ import ParseCore
 import Runtime
 import Storage
 
-/// The worker that removes old pushes and opens, and expired request ids and behaviour sets. Its transactions are too
-/// short to hold up other writes.
+/// The worker that removes old pushes and opens, and expired request ids, replies and behaviour sets. Its transactions
+/// are too short to hold up other writes.
 struct Retention: Sendable {
     /// One transaction removes at most this many campaigns, and this many chunks.
     private static let batchSize = 200
@@ -23,6 +23,7 @@ struct Retention: Sendable {
                 let uptime = try tables.recordUptime()
                 let hasMoreIds = try tables.requestIds.removeExpired(
                     longestLived: .idempotencyKey, by: uptime, limit: 5 * Self.batchSize)
+                let hasMoreReplies = try tables.replies.removeExpired(by: uptime, limit: 5 * Self.batchSize)
                 for times in uptime.times(olderThan: period) {
                     let hasMorePushes = try removeCampaigns(endedIn: times, from: tables)
                     if hasMorePushes { return true }
@@ -31,7 +32,7 @@ struct Retention: Sendable {
                     try tables.pushOpens.remove(in: $0, limit: 5 * Self.batchSize)
                 }
                 let hasMoreSets = try tables.behaviourSets.removeExpired(limit: Self.setsPerBatch)
-                return hasMoreIds || hasMoreOpens || hasMoreSets
+                return hasMoreIds || hasMoreReplies || hasMoreOpens || hasMoreSets
             }
             if !hasMore { try await Task.sleep(for: min(max(period, .seconds(1)), .seconds(30))) }
         }

@@ -16,7 +16,7 @@ struct IdempotencyKey: Sendable {
         }
         let body = request.body.filter { $0.key != "idempotency_key" }
         self.key = key
-        bodyDigest = .string(Digest.sha256(Self.sortingKeys(.object(body)).bytes).hex)
+        bodyDigest = .string(Digest.sha256(JSON.object(body).withSortedKeys.bytes).hex)
     }
 
     /// The push that was stored under this key, if any. Throws if that push had a different body.
@@ -33,12 +33,5 @@ struct IdempotencyKey: Sendable {
 
     func save(pushId: String, in tables: PushTables) throws {
         try tables.requestIds.claim(key, as: .idempotencyKey, note: ["body": bodyDigest, "push": .string(pushId)])
-    }
-
-    /// A sender that builds the body again for its retry may write the keys in another order.
-    private static func sortingKeys(_ json: JSON) -> JSON {
-        if let elements = json.array { return .array(elements.map(sortingKeys)) }
-        guard let object = json.object else { return json }
-        return .object(JSONObject(object.mapValues(sortingKeys).sorted { $0.key.sortsByBytes(before: $1.key) }))
     }
 }

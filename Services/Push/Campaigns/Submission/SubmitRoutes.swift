@@ -18,7 +18,8 @@ struct SubmitRoutes {
 
     var routes: [Route] {
         [
-            Route("POST", "push", .master, respond: submit).taking(body: .ofPush, code: .invalidPush),
+            Route("POST", "push", .master, respond: submit).taking(body: .ofPush, code: .invalidPush)
+                .acceptingIdempotencyKey,
             Route("POST", "push/preview", .master, allowsReadOnlyKey: true, respond: preview)
                 .taking(body: .ofPush + [SamplePreview.key], code: .invalidPush),
             Route("PUT", "push/:id", .master, respond: edit).taking(body: .ofPush, code: .invalidPush),
