@@ -75,10 +75,20 @@ export function roughDuration(seconds) {
   });
 }
 
-/** The device types as their makers spell them. @param {string} type */
+/** The device types as their makers spell them. */
+export const platformNames = new Map([
+  ["ios", "iOS"],
+  ["android", "Android"],
+  ["osx", "macOS"],
+  ["tvos", "tvOS"],
+  ["watchos", "watchOS"],
+  ["web", "Web"],
+  ["expo", "Expo"],
+]);
+
+/** @param {string} type */
 export function platform(type) {
-  const names = { ios: "iOS", android: "Android", osx: "macOS", tvos: "tvOS", watchos: "watchOS", web: "Web" };
-  return new Map(Object.entries(names)).get(type) ?? type;
+  return platformNames.get(type) ?? type;
 }
 
 /** Such as "2 iOS · 1 Android", the largest first. @param {Record<string, number>} byDeviceType */

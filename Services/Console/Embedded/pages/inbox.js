@@ -4,8 +4,10 @@ import { api, find } from "../core/api.js";
 import { platform, text } from "../core/format.js";
 import { parseJson } from "../core/json.js";
 import { link } from "../core/page.js";
+import { endpointOf } from "../core/subscription.js";
 import { h } from "../core/view.js";
 import { button, ifWritable } from "../ui/controls.js";
+import { quote } from "../ui/filter/clauses.js";
 import { icon } from "../ui/icons.js";
 import { badge, card, code, empty, header, loaded, timeAgo } from "../ui/layout.js";
 import { notification } from "../ui/notification.js";
@@ -17,6 +19,8 @@ import { messageTextOf } from "./pushes/report.js";
 /** @typedef {{sequence: number, receivedAt: string, gateway: string, token: string, headers: Json, payload: Json, pushHash: string | null}} Delivery */
 /** @typedef {{to: string, subject: string, text: string, link?: string, receivedAt: string}} Mail */
 
+/** @type {Record<string, string>} */
+const gatewayNames = { apns: "APNs", fcm: "FCM", web: "Web Push", expo: "Expo" };
 const maxShown = 50;
 const storageKey = "belfry.opened";
 
@@ -27,8 +31,7 @@ export function inboxPage(page) {
     every: 700,
   });
   const devices = page.load(devicesByToken, {
-    input: () =>
-      inbox.value?.results.length ? [...new Set(inbox.value.results.map(({ token }) => token))].sort() : null,
+    input: () => inbox.value?.results.length ? whereOfDevices(inbox.value.results) : null,
   });
 
   /** @param {{results: Delivery[], mail?: Mail[]}} arrivals */
@@ -50,20 +53,31 @@ export function inboxPage(page) {
   }
 
   const lead =
-    "What the simulated gateways have accepted, and mail to users. Nothing goes to Apple, Google or a mailbox.";
+    "What the simulated gateways have accepted, and mail to users. Nothing goes to a real device or a mailbox.";
   return () => [header("Inbox", { lead, actions: newPushButton() }), loaded(inbox, list)];
 }
 
-/** @param {AbortSignal} signal @param {string[]} tokens */
-async function devicesByToken(signal, tokens) {
-  const query = { where: { deviceToken: { $in: tokens } }, keys: "deviceToken,installationId,deviceType,appName" };
-  return new Map((await find("/installations", query, signal)).results.map((row) => [row.deviceToken, row]));
+/** Of a browser's token, the simulator sees only the last segment of the endpoint. @param {Delivery[]} deliveries */
+function whereOfDevices(deliveries) {
+  const tokens = [...new Set(deliveries.map(({ token }) => token))].sort();
+  const ofBrowsers = tokens.filter((token) => deliveries.some((one) => one.token === token && one.gateway === "web"));
+  const byEndpoint = { deviceToken: { $regex: `/(${ofBrowsers.map(quote).join("|")})["?]` } };
+  return { $or: [{ deviceToken: { $in: tokens } }, ...ofBrowsers.length ? [byEndpoint] : []] };
+}
+
+/** @param {AbortSignal} signal @param {Json} where */
+async function devicesByToken(signal, where) {
+  const query = { where, keys: "deviceToken,installationId,deviceType,appName" };
+  const { results } = await find("/installations", query, signal);
+  return new Map(
+    results.map((row) => [endpointOf(row.deviceToken)?.pathname.split("/").pop() ?? row.deviceToken, row]),
+  );
 }
 
 /** @param {Delivery} delivery @param {Json} [device] */
 function entry(delivery, device) {
   const name = device ? text(device.installationId ?? device.objectId) : `${delivery.token.slice(0, 8)}…`;
-  const gateway = delivery.gateway === "apns" ? "APNs" : "FCM";
+  const route = new Set([device && platform(text(device.deviceType)), gatewayNames[delivery.gateway]].filter(Boolean));
   const banner = notification(messageTextOf(shownData(delivery)), {
     app: device?.appName && text(device.appName),
     time: timeAgo(delivery.receivedAt),
@@ -73,15 +87,16 @@ function entry(delivery, device) {
     "div.fill",
     {},
     device ? h("a.clip", { href: link(`/devices/${device.objectId}`) }, name) : h("span.clip", {}, name),
-    h("span.hint.clip", {}, device ? `${platform(text(device.deviceType))} · ${gateway}` : gateway),
+    h("span.hint.clip", {}, [...route].join(" · ")),
   );
-  const { headers, payload } = delivery;
+  const { gateway, headers, payload } = delivery;
+  const sent = ["apns", "web"].includes(gateway) ? { headers, payload } : payload;
   return h(
     "li.card",
     { key: idOf(delivery), "aria-label": `Push to ${name}` },
     banner,
     h("div.row", {}, recipient, openButton(delivery, device)),
-    h("details", {}, h("summary", {}, "Payload"), code(delivery.gateway === "apns" ? { headers, payload } : payload)),
+    h("details", {}, h("summary", {}, "Payload"), code(sent)),
   );
 }
 
@@ -101,7 +116,8 @@ function mailEntry({ to, subject, text, link: href = "", receivedAt }) {
 
 /** Android's SDK reads a JSON text inside the message. @param {Delivery} delivery */
 function shownData({ gateway, payload }) {
-  if (gateway === "apns") return payload;
+  if (gateway === "apns" || gateway === "web") return payload;
+  if (gateway === "expo") return { ...payload.data, title: payload.title, alert: payload.body };
   const { android, apns, data, notification } = payload.message ?? {};
   try {
     return apns?.payload ?? parseJson((android?.data ?? data).data);

@@ -104,7 +104,7 @@ function editor(draft, current, arm, bind) {
   const media = draft.media[arm];
   const url = { inputmode: "url", spellcheck: "false", autocapitalize: "off" };
   const image = input(...bind(media, "image", { ...url, placeholder: "https://… (optional)" }));
-  const link = input(...bind(media, "link", { ...url, placeholder: "myapp://… (optional)" }));
+  const link = input(...bind(media, "link", { ...url, placeholder: "https://… or myapp://…" }));
   const hint = current.locale && "The same in every language.";
   return h(
     "div.stack",

@@ -1,7 +1,7 @@
-// The message on a phone, and the size of the payload that the server would make of it.
+// The message on a phone or in a browser, and the size of the payload that the server would make of it.
 
 import { api, ApiError, messageOf } from "../../core/api.js";
-import { number } from "../../core/format.js";
+import { counted, number } from "../../core/format.js";
 import { h } from "../../core/view.js";
 import { segmented } from "../../ui/controls.js";
 import { card, code, notice } from "../../ui/layout.js";
@@ -13,7 +13,13 @@ import { contentOf, variantContentOf } from "./draft.js";
 /** @import { Json } from "../../core/api.js" */
 /** @import { Draft } from "./draft.js" */
 
-const maxPayloadBytes = 4096;
+/** By their keys in the preview's `payloads`. @type {Record<string, {name: string, devices: string, maxBytes: number}>} */
+const gateways = {
+  apns: { name: "iOS", devices: "Apple devices", maxBytes: 4096 },
+  fcm: { name: "Android", devices: "Android devices", maxBytes: 4096 },
+  web: { name: "Web", devices: "Browsers", maxBytes: 3993 },
+  expo: { name: "Expo", devices: "Expo apps", maxBytes: 4096 },
+};
 /** The server answers this without reading a device. */
 const nobody = { objectId: { $in: [] } };
 
@@ -41,8 +47,8 @@ export function previewCard(page, draft, shown, sample) {
     return { ...contentOf({ ...draft, languages }), sample: sample.request };
   }
 
-  /** Of the variants, the one with the larger payload. */
-  function payload() {
+  /** Of the variants, the one with the larger payload. @param {string} gateway */
+  function payload(gateway) {
     const arms = payloads.value?.arms ?? [];
     const samples = payloads.value?.samples ?? [];
     const candidates = arms.map((arm, index) =>
@@ -51,21 +57,33 @@ export function previewCard(page, draft, shown, sample) {
     return candidates.sort((one, other) => other.bytes - one.bytes)[0];
   }
 
+  /** The limits differ, so a push can fit the platform that is shown and fail on another. */
+  function sizeWarnings() {
+    return Object.entries(gateways).map(([key, { devices, maxBytes }]) => {
+      const excess = (payload(key)?.bytes ?? 0) - maxBytes;
+      return excess > 0 && notice("warn", `${devices} would not get it: it is ${counted(excess, "byte")} too long.`);
+    });
+  }
+
   function view() {
-    const platforms = segmented("Platform", gateway, (choice) => gateway = choice, [["apns", "iOS"], [
-      "fcm",
-      "Android",
-    ]]);
-    const current = payload();
+    /** @type {import("../../ui/controls.js").Choice[]} */
+    const choices = Object.entries(gateways).map(([key, { name }]) => [key, name]);
+    const platforms = segmented("Platform", gateway, (choice) => gateway = choice, choices);
+    const current = payload(gateway);
     const problem = payloads.value?.refusal ?? (payloads.error !== undefined && messageOf(payloads.error));
     const samples = payloads.value?.samples ?? [];
     const failures = new Set(samples.flatMap(({ error }) => error ?? []));
+    const messages = messagesOf(draft, shown.locale, samples);
+    const hasAppLink = messages.some(({ link }) => link && !/^(https?:|\/)/i.test(link));
     return card(
       { title: "Preview", actions: platforms },
-      phone(messagesOf(draft, shown.locale, samples), gateway),
+      screen(messages, gateway),
+      gateway === "web" && hasAppLink &&
+        h("p.hint", {}, "A browser opens only http and https links, so a click leads to your site instead."),
       sample.view(),
       [...failures].map((error) => notice("warn", `This device would not get it. ${error}`)),
-      byteCounter(current?.bytes ?? payloads.value?.bytes),
+      byteCounter(current?.bytes ?? payloads.value?.bytes, gateways[gateway].maxBytes),
+      sizeWarnings(),
       problem && h("p.problem", { role: "alert" }, problem),
       current && h("details", {}, h("summary", {}, "Payload"), code(current.payload ?? current.message)),
     );
@@ -105,10 +123,11 @@ function messagesOf(draft, locale, samples) {
 }
 
 /** @param {import("../../ui/notification.js").Message[]} messages @param {string} gateway */
-function phone(messages, gateway) {
+function screen(messages, gateway) {
   const banners = messages.map((message, index) =>
     notification(message, { time: messages.length > 1 ? "AB"[index] : "now", blank: "Your message shows here." })
   );
+  if (gateway === "web") return h("div.phone.web", {}, banners);
   const now = new Date();
   const clock = h(
     "div.clock",
@@ -119,10 +138,10 @@ function phone(messages, gateway) {
   return h("div.phone", { class: gateway }, clock, banners);
 }
 
-/** @param {number} [bytes] */
-function byteCounter(bytes) {
-  const share = (bytes ?? 0) / maxPayloadBytes;
+/** @param {number | undefined} bytes @param {number} maxBytes */
+function byteCounter(bytes, maxBytes) {
+  const share = (bytes ?? 0) / maxBytes;
   const bar = h("i", { class: share > 1 ? "bad" : share > 0.9 ? "warn" : "info", style: { width: `${share * 100}%` } });
-  const text = `${bytes === undefined ? "–" : number(bytes)} of ${number(maxPayloadBytes)} bytes`;
+  const text = `${bytes === undefined ? "–" : number(bytes)} of ${number(maxBytes)} bytes`;
   return h("div.bytes", {}, h("div.progress", { "aria-hidden": true }, bar), h("span.hint", {}, text));
 }

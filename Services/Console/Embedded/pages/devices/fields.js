@@ -1,6 +1,7 @@
 // A device's fields, each with the ways in which it can be changed.
 
-import { dateTime } from "../../core/format.js";
+import { dateTime, shortened } from "../../core/format.js";
+import { browserOf, endpointOf } from "../../core/subscription.js";
 import { h } from "../../core/view.js";
 import { button, iconButton, ifWritable } from "../../ui/controls.js";
 import { channelsOf, schemaOf } from "../../ui/filter/vocabulary.js";
@@ -75,8 +76,19 @@ function changeButtons(name, editing) {
 function fieldView(name, value) {
   if (name === "channels") return channelTags(value, 100, 100);
   if (trailing.includes(name)) return isUndated(value) ? missing("Imported without a time") : dateTime(value);
-  if (name === "deviceToken" && value?.length > 20) return h("code", {}, `${value.slice(0, 8)}…${value.slice(-6)}`);
+  if (name === "deviceToken" && value?.length > 20) return tokenView(value);
   return valueView(value);
+}
+
+/** Enough of a token to tell it from another. All browsers' start alike, and so do all of Expo's. @param {string} token */
+function tokenView(token) {
+  const endpoint = endpointOf(token);
+  if (endpoint) {
+    const address = h("code.wrap", {}, `${shortened(endpoint.host, 60)}/…${endpoint.href.slice(-6)}`);
+    return [address, h("p.hint", {}, browserOf(endpoint) ?? "A browser's subscription")];
+  }
+  if (/^Expo(nent)?PushToken\[/.test(token)) return h("code.wrap", {}, shortened(token, 60));
+  return h("code", {}, `${token.slice(0, 8)}…${token.slice(-6)}`);
 }
 
 /** @param {string} name @param {string} value */

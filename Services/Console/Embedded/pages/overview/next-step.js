@@ -10,9 +10,13 @@ import { card, code } from "../../ui/layout.js";
 export const credentialsAdvice = [
   "Put your APNs key under ",
   h("code", {}, "push.ios"),
-  ", or your Firebase service account under ",
+  ", your Firebase service account under ",
   h("code", {}, "push.android"),
-  ", in the settings file, and restart Belfry. To try pushes without them, run ",
+  ", your keys for browsers under ",
+  h("code", {}, "push.web"),
+  " or an entry for Expo under ",
+  h("code", {}, "push.expo"),
+  " in the settings file, and restart Belfry. To try pushes without them, run ",
   h("code", {}, "belfry dev"),
   ".",
 ];
@@ -41,6 +45,7 @@ function registering() {
   return [
     h("p", {}, "Initialise the Parse SDK in your app with these, and have it save its installation."),
     code(`Server URL      ${url}\nApplication id  ${session.appId}`),
+    h("p", {}, "A web site subscribes with the module ", h("code.wrap", {}, `${url}/push/web.js`), "."),
     ifWritable(
       h("p", {}, "Coming from Parse Server? ", h("a", { href: link("/devices") }, "Import your devices"), "."),
     ),

@@ -14,7 +14,7 @@ const explanations = [
     "The app has saved no token, or it was removed as dead.",
     "Have the app register for notifications and save its installation.",
   ],
-  ["UnknownDeviceType", "Its deviceType and pushType name no gateway.", "Have the app save ios, android or the like."],
+  ["UnknownDeviceType", "Its deviceType and pushType name no gateway.", "Have the app save ios, android, web or expo."],
   ["RegisteredLater", "It registered after the audience was taken.", "It will get later pushes."],
   [
     "DuplicateToken",
@@ -54,9 +54,71 @@ const explanations = [
     "Belfry keeps trying. If it lasts, check the server's network with belfry doctor --connect.",
   ],
   [
+    "PushServiceUnavailable",
+    "This browser's push service is down or out of reach.",
+    "Belfry keeps trying, and other browsers' services are not held up. If it lasts, check the server's network.",
+  ],
+  ["PushServiceBusy", "This browser's push service is answering slowly, so the push waits its turn.", "Nothing to do."],
+  [
     "QUOTA_EXCEEDED TooManyRequests",
-    "This device, or the whole FCM project, has been sent too much.",
-    "Belfry keeps trying. If it affects many Android devices, lower push.android.ratePerMinute.",
+    "This device, or the whole app, has been sent more than its gateway allows.",
+    "Belfry keeps trying. If it affects many devices, give the push a slower pace, or lower push.android.ratePerMinute.",
+  ],
+  [
+    "TOO_MANY_REQUESTS MessageRateExceeded",
+    "This device, or the whole project, has been sent more than Expo allows.",
+    "If it affects many devices, lower push.expo.ratePerSecond.",
+  ],
+  [
+    "SilentPush",
+    "The push is silent, and a browser must show every push that it gets.",
+    "Nothing to do. To reach browsers, give the push a text.",
+  ],
+  [
+    "VapidRefused",
+    "The browser's push service refused Belfry's signature.",
+    "Check the keys and the subject in push.web.vapidDetails, and the server's clock.",
+  ],
+  [
+    "VapidKeyMismatch",
+    "The browser subscribed with another key than the one in push.web.",
+    "If many fail so, put the earlier keys back. Otherwise the site's next call of refresh subscribes it again.",
+  ],
+  [
+    "BadSubscription",
+    "Its token is not a Web Push subscription, or has keys that cannot be used.",
+    "Have the site save the whole subscription as JSON text, as Belfry's script does.",
+  ],
+  [
+    "UnlistedHost",
+    "Its subscription names a push service that Belfry is not allowed to contact.",
+    "Anyone can save such an address. Add its host to push.web.hosts only if you know the service.",
+  ],
+  [
+    "Redirected",
+    "The browser's push service sent Belfry to another address, which it never follows.",
+    "If many fail so, look for a proxy between the server and that service.",
+  ],
+  [
+    "BadExpoToken",
+    "Its token is not one of Expo's.",
+    "Have the app save the token from getExpoPushTokenAsync, which looks like ExponentPushToken[…].",
+  ],
+  ["UNAUTHORIZED", "Expo refused Belfry's access token.", "Correct push.expo.accessToken, and resume the push."],
+  [
+    "InvalidCredentials MismatchSenderId",
+    "Apple or Google refused the credentials that Expo holds for the app.",
+    "Replace them in your Expo project, and send again.",
+  ],
+  [
+    "VALIDATION_ERROR DeveloperError",
+    "Expo cannot send this message, or the project is not set up for this device.",
+    "Check the Expo payload in the preview, and the project's push credentials at Expo.",
+  ],
+  [
+    "ExpoError ProviderError",
+    "Expo took the push, but could not hand it to Apple or Google.",
+    "Check Expo's status page, and send again if it matters.",
   ],
   [
     "BadPriority BadCollapseId BadExpirationDate BadHeader",
@@ -84,9 +146,9 @@ const explanations = [
     "Simplify the pattern, or raise limits.regexSteps.",
   ],
   [
-    "Unregistered ExpiredToken UNREGISTERED",
-    "The app was uninstalled.",
-    "Nothing to do: Belfry has removed the token, and a reinstall brings a new one.",
+    "Unregistered ExpiredToken UNREGISTERED DeviceNotRegistered",
+    "The app was uninstalled. In a browser, the subscription has ended.",
+    "Nothing to do: Belfry has removed the token, and a reinstall or a new subscription brings another.",
   ],
   [
     "BadDeviceToken",
@@ -106,7 +168,7 @@ const explanations = [
   [
     "NoCredentials",
     "No credential fits its type or app.",
-    "Add an entry for it under push in the settings. Belfry has no gateway for web and expo.",
+    "Add push.ios, push.android, push.web or push.expo to the settings, whichever the device needs.",
   ],
   [
     "MissingTopic BadTopic TopicDisallowed InvalidPushType",
@@ -116,14 +178,14 @@ const explanations = [
   ["Expired", "The push expired before its turn.", "Next time, allow a longer expiry or a higher rate."],
   ["PayloadEmpty", "The push holds nothing for this gateway.", "Give it a message or custom data."],
   [
-    "PayloadTooLarge",
-    "The push is over the gateway's 4,096 bytes.",
+    "PayloadTooLarge MessageTooBig",
+    "The push is over the gateway's 4,096 bytes, or 3,993 for a browser.",
     "Shorten the message or the custom data. In a template, the device's own values count too.",
   ],
   [
     "InternalServerError INTERNAL NoAnswer",
     "The gateway failed on every try.",
-    "Check Apple's or Google's status page, and raise push.maxAttempts if it happens often.",
+    "Check the gateway's status page, and raise push.maxAttempts if it happens often.",
   ],
   ["Waiting", "It has sent the event, and the automation's wait is not over.", "Nothing to do."],
   [
@@ -177,7 +239,11 @@ const outcomes = {
 /** @param {string} reason */
 export function explain(reason) {
   const [, meaning, advice] = explanations.find(([reasons]) => reasons.split(" ").includes(reason)) ??
-    [reason, "This is the gateway's own word.", "Look it up in the APNs or FCM documentation."];
+    [
+      reason,
+      "This is the gateway's own word.",
+      "Look it up in the documentation of APNs, FCM, Expo or the browser's push service.",
+    ];
   return { meaning, advice };
 }
 

@@ -1,5 +1,6 @@
 // One condition of the builder: a field, an operator and a value.
 
+import { platformNames } from "../../core/format.js";
 import { h } from "../../core/view.js";
 import { iconButton, select } from "../controls.js";
 import { operatorChoices, operators } from "./operators.js";
@@ -19,8 +20,6 @@ import { channelsOf, schemaOf } from "./vocabulary.js";
  * @property {(changes: Partial<Kind>) => void} change
  * @property {(button: HTMLElement) => void} remove
  */
-
-const deviceTypes = ["ios", "android", "osx", "tvos", "watchos", "web"];
 
 /** @param {string} field @param {Column} column @returns {Row} */
 export function newRow(field, { type, targetClass }) {
@@ -56,7 +55,8 @@ export function rowView(row, { page, id, label, takesFocus, change, remove }, cl
 /** The values to suggest. @param {Page} page @param {string} field */
 function installationValues(page, field) {
   if (field === "channels") return channelsOf(page).value ?? [];
-  return field === "deviceType" ? deviceTypes : [];
+  if (field === "pushType") return ["fcm", "web", "expo"];
+  return field === "deviceType" ? [...platformNames.keys()] : [];
 }
 
 /**
