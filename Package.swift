@@ -88,7 +88,9 @@ let package = Package(
         .target(
             name: "FrontDoor", dependencies: shared + ["Objects"], path: "Services/FrontDoor", exclude: ["Embedded"],
             plugins: ["EmbedFiles"]),
-        module("Services/Push", shared + ["LocaleData", "Objects", "TimeZones"]),
+        .target(
+            name: "Push", dependencies: shared + ["LocaleData", "Objects", "TimeZones"], path: "Services/Push",
+            exclude: ["Embedded", "deno.json"], plugins: ["EmbedFiles"]),
         module("Services/Simulator", ["CNghttp2", "COpenSSL", "Cryptography", "HTTP", "ParseCore", "Platform"]),
         module("Services/Transfer", shared + ["ConfigModel"]),
         module(

@@ -6,6 +6,7 @@ cd "$(dirname "$(readlink -f "$0")")/.."
 
 linters=.build/linters
 console=Services/Console
+push=Services/Push
 status=0
 
 check() {
@@ -43,6 +44,10 @@ check deno lint --no-config Tests/Support/MockGateways
 check deno fmt --check --quiet --config "$console/deno.json" "$console/Embedded"
 check deno lint --config "$console/deno.json" "$console/Embedded"
 check deno check --config "$console/deno.json" "$console/Embedded/main.js"
+check deno fmt --check --quiet --config "$push/deno.json" "$push/Embedded"
+check deno lint --config "$push/deno.json" "$push/Embedded"
+# One at a time, since a page's types and a worker's contradict each other.
+for script in "$push"/Embedded/*.js; do check deno check --config "$push/deno.json" "$script"; done
 check hadolint Deploy/Dockerfile
 check kubernetes-validate --strict --quiet Deploy/kubernetes*.yaml
 check verify_units Deploy/systemd/*

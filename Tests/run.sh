@@ -95,7 +95,7 @@ install_basics() {
 }
 
 install_tools() {
-    Deploy/install-packages.sh chromium-headless-shell faketime nginx-light postgresql &&
+    Deploy/install-packages.sh chromium chromium-headless-shell dbus-daemon faketime nginx-light postgresql &&
         Tests/install-python-tools.sh .build/test-tools Tests/requirements.txt
 }
 

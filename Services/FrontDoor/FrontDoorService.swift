@@ -28,6 +28,7 @@ extension Service {
         service.wakeups = joined.wakeups
         service.middleware = joined.middleware
         service.keylessMiddleware = joined.keylessMiddleware
+        service.files = joined.files
         service.files[settings.mount + ["openapi.json"]] = Response(openAPIDocument(for: settings))
         if !forwarding.isEmpty { service.remoteForPath = forwarding.remote }
         return service

@@ -68,6 +68,7 @@ extension Service {
                 eventIntake.wakeup, goalIntake.wakeup, context.automationWakeup, context.goalWakeup,
                 context.plannerWakeup,
             ] + context.sendQueues.all.map(\.wakeup)
+        service.files = WebScripts.files(under: server.settings.mount)
         return service
     }
 

@@ -83,6 +83,11 @@ class Server:
             requests = [{"method": "POST", "path": path, "body": row} for row in rows[start : start + 1000]]
             self.call("POST", "/batch", {"requests": requests, "transaction": True})
 
+    def web_subscription(self, name):
+        """A browser's subscription whose pushes arrive in the simulator's inbox."""
+        subscription = self.call("GET", "/simulator/inbox", limit=0)["webSubscription"]
+        return {**subscription, "endpoint": subscription["endpoint"] + name}
+
     def track(self, installation_id, event, **dimensions):
         self.call("POST", f"/events/{event}", {"dimensions": dimensions}, {"X-Parse-Installation-Id": installation_id})
 

@@ -44,6 +44,7 @@ package struct Service: Sendable {
             features: parts.reduce([:]) { $0.merging($1.features) }, metrics: parts.flatMap(\.metrics))
         shutdownSteps = parts.flatMap(\.shutdownSteps)
         wakeups = parts.flatMap(\.wakeups)
+        files = parts.reduce([:]) { $0.merging($1.files) { earlier, _ in earlier } }
         middleware = parts.flatMap(\.middleware)
         keylessMiddleware = parts.flatMap(\.keylessMiddleware)
     }

@@ -36,6 +36,17 @@ struct SplitTests {
         }
     }
 
+    @Test(arguments: ["web.js", "web-worker.js"])
+    func aSiteGetsThePushServicesScriptsWithoutAKey(name: String) async throws {
+        try await withSplit { belfry, _ in
+            let script = try await belfry.bare.get("/parse/push/\(name)")
+            #expect(script.status == 200 && script.body.contains("belfryCommand".utf8))
+            #expect(script.headers["content-type"] == "text/javascript; charset=utf-8")
+            #expect(script.headers["access-control-allow-origin"] == "*")
+            #expect(script.headers["cache-control"] == "private, no-cache" && script.headers["etag"] != nil)
+        }
+    }
+
     @Test func whatTheFrontDoorImportsThePushServiceFinds() async throws {
         try await withSplit { belfry, _ in
             let file = Data(device(1, ["tier": "gold"]).bytes).base64EncodedString()

@@ -13,6 +13,7 @@ struct OpenAPITests {
     /// These are answered ahead of the router, or added to it by `belfry dev`. The end-to-end tests call them.
     private static let unrouted: Set = [
         "GET /health", "GET /healthz", "GET /readyz", "GET /metrics", "GET /openapi.json", "GET /simulator/inbox",
+        "GET /push/web.js", "GET /push/web-worker.js",
     ]
 
     /// These take no keys, so middleware answers them. `Tests/AppData/test_openapi.py` calls them.

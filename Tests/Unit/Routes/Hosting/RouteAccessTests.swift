@@ -51,6 +51,8 @@ struct RouteAccessTests {
         Rule("GET /healthz", .nothing),
         Rule("GET /readyz", .nothing),
         Rule("GET /openapi.json", .nothing),
+        Rule("GET /push/web.js", .nothing),
+        Rule("GET /push/web-worker.js", .nothing),
         Rule("GET /metrics", .metricsKey),
 
         Rule("POST /installations", .clientKey, writes: true),

@@ -106,7 +106,7 @@ struct UnknownKeyTests {
             let exempt = [
                 "/health", "/healthz", "/readyz", "/metrics", "/openapi.json", "/simulator/inbox", "/events/{name}",
                 "/functions/{name}", "/classes/{class}", "/classes/{class}/{id}", "POST /schemas",
-                "POST /schemas/{class}",
+                "POST /schemas/{class}", "/push/web.js", "/push/web-worker.js",
             ]
             func resolved(_ json: JSON?) -> JSON? {
                 guard let reference = json?["$ref"]?.string else { return json }

@@ -18,7 +18,8 @@ struct OpenAPITests {
                 let security = $0.value["get"]?["security"]
                 return security == [] || security?.array?.contains([:]) == true
             }
-            #expect(keyless.keys == ["/health", "/healthz", "/readyz", "/openapi.json"])
+            let scripts = ["/push/web.js", "/push/web-worker.js"]
+            #expect(keyless.keys == ["/health", "/healthz", "/readyz"] + scripts + ["/openapi.json"])
             for (path, item) in keyless {
                 let server = item["servers"]?.array?.first?["url"]?.string ?? mountPath
                 #expect(try await belfry.bare.get(Self.path(path, under: server)).status == 200, "\(path)")
