@@ -248,7 +248,7 @@ def leave_work_undone(belfry: Belfry, rig: Rig) -> str:
     belfry.call("PUT", "/config", {"params": {"launches": {"__op": "Increment", "amount": 2}}})
     wait_for(
         "old events to be removed",
-        lambda: belfry.call("GET", "/analytics/series?event=Paid&measure=installations&last=999").get("completeFrom"),
+        lambda: belfry.call("GET", "/analytics/series?event=Paid&measure=installations&last=999").get("completeFrom")
     )
     with closing(sqlite3.connect(belfry.data / "analytics.sqlite", isolation_level=None)) as analytics:
         analytics.execute("BEGIN IMMEDIATE")
