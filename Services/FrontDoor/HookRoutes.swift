@@ -27,8 +27,7 @@ struct HookRoutes {
             Route("GET", "hooks/triggers/:class/:trigger", .master, respond: read),
             Route("PUT", "hooks/triggers/:class/:trigger", .master, respond: update)
                 .taking(body: trigger + ["__op"], code: .invalidHook),
-            Route("POST", "functions/:name", .anyone, allowsReadOnlyKey: true, respond: call).takingAnything
-                .refusingIdempotencyKey,
+            Route("POST", "functions/:name", .anyone, allowsReadOnlyKey: true, respond: call).takingAnything,
         ]
     }
 

@@ -146,7 +146,7 @@ def test_a_key_that_cannot_be_honoured_is_refused(t):
     for path in (notes.path, "/events/opened"):
         keyed(t.client).post(path, {}).error(107, pattern(".*X-Parse-Installation-Id.*"))
     credentials = {"username": ana.username, "password": ana.password}
-    for path in ("/users", "/classes/_User", "/login", "/sessions", "/functions/pay"):
+    for path in ("/users", "/classes/_User", "/login", "/sessions"):
         keyed(ana.client).post(path, credentials).error(107, mentions_key)
     keyed(t.master).delete(notes.schema).error(107, mentions_key)
     keyed(t.client).get(notes.path).ok({"results": []})
@@ -154,6 +154,13 @@ def test_a_key_that_cannot_be_honoured_is_refused(t):
     items = [item("POST", "/users", {"username": unique(), "password": "secret"}), item("POST", notes.path)]
     keyed(ana.client).post("/batch", {"requests": items, "transaction": True}).error(107, mentions_key)
     keyed(ana.client).post("/batch", {"requests": items}).ok([{"error": has({"code": 107})}, {"success": CREATED}])
+
+
+def test_a_function_is_given_the_key_to_act_on(t):
+    name = unique("pay")
+    receiver = t.receiver(lambda call: {"success": call["headers"]["idempotency-key"]})
+    t.master.post("/hooks/functions", {"functionName": name, "url": receiver.url}).expect(200)
+    keyed(t.client, "order-7").post(f"/functions/{name}", {}).ok({"result": "order-7"})
 
 
 @pytest.mark.parametrize("form", ["alone", "batch", "transaction"])

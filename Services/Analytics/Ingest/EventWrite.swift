@@ -24,8 +24,8 @@ extension [EventWrite] {
         let replies = compactMap { write in write.keyedWrite?.newReply(write.reply(write.events.count)) }
         var wereAdded = try recorder.add(replies, maxPerOwner: KeyedWrite.maxReplies(limits: limits)).makeIterator()
         let areFirst = map { $0.keyedWrite == nil || wereAdded.next() == true }
-        var areNew = try recorder.record(zip(self, areFirst).flatMap { write, isFirst in isFirst ? write.events : [] })[
-            ...]
+        let events = zip(self, areFirst).flatMap { write, isFirst in isFirst ? write.events : [] }
+        var areNew = try recorder.record(events)[...]
         return try zip(self, areFirst).map { write, isFirst -> Int? in
             guard isFirst else { return nil }
             let newCount = areNew.prefix(write.events.count).count { $0 }
