@@ -63,8 +63,8 @@ def test_the_preview_has_each_platforms_payload_and_limit(open_tab, server):
 
 def test_a_report_explains_why_browsers_and_expo_apps_got_nothing(tab, server):
     register(server, "gone", "web", server.web_subscription("dead0410"))
-    register(server, "garbled", "web", "not a subscription")
-    register(server, "misfiled", "expo", "not an Expo token")
+    register(server, "garbled", "web", "not-a-subscription")
+    register(server, "misfiled", "expo", "not-an-expo-token")
     push_id = server.push({"channels": ["fans"], "data": {"alert": "Kick-off"}})
     server.finished(push_id)
     reasons = tab.visit(f"/pushes/{push_id}").locator(".reasons")
@@ -76,7 +76,7 @@ def test_a_report_explains_why_browsers_and_expo_apps_got_nothing(tab, server):
 @pytest.mark.parametrize(
     ("device_type", "token", "shown"),
     [
-        ("web", {"endpoint": "https://web.push.apple.com/QGuQyavXutnMH-abc123"}, "web.push.apple.com/…abc123Safari"),
+        ("web", {"endpoint": "https://web.push.apple.com/QGuQyavXutnMH-abc123"}, "Safariweb.push.apple.com/…abc123"),
         ("web", {"endpoint": MARKUP}, '{"endpoi…</b>"}'),
         ("expo", EXPO_TOKEN, EXPO_TOKEN),
     ],

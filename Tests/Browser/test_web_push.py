@@ -272,6 +272,13 @@ def test_unsubscribing_removes_the_token_and_nothing_brings_it_back_unasked(visi
     assert installations(server) == []
 
 
+def test_a_log_out_while_unsubscribed_is_saved_so_the_next_subscriber_is_not_that_user(visitor, server):
+    visitor.call("subscribe", fields={"user": {"__type": "Pointer", "className": "_User", "objectId": "ada"}})
+    visitor.call("unsubscribe")
+    assert visitor.call("refresh", fields={"user": {"__op": "Delete"}}) is None
+    assert installation(server).keys().isdisjoint({"user", "deviceToken"})
+
+
 def test_a_subscription_that_has_changed_is_lost_or_has_another_key_is_mended(visitor, server, site):
     visitor.call("subscribe")
     key = site.subscription["key"]

@@ -117,8 +117,13 @@
     await sendOpens();
   }
 
-  /** The idempotency key makes an open count once, even if its reply is lost or two events send it together. */
-  async function sendOpens() {
+  /** One event at a time, or each would send the same opens. */
+  function sendOpens() {
+    return navigator.locks.request("belfry-push-opens", sendStoredOpens);
+  }
+
+  /** The idempotency key makes an open count once, even if a reply has been lost. */
+  async function sendStoredOpens() {
     /** @type {Open[]} */
     const opens = await inStore("opens", (store) => store.getAll());
     for (const { id, settings, pushHash, at } of opens) {
@@ -188,20 +193,29 @@
     if (status === 201 && !("channels" in fields) && earlier?.channels) {
       await call(settings, "/installations", { body: { installationId, channels: earlier.channels }, sessionToken });
     }
-    // The reply has the channels if an operator such as AddUnique has changed them.
-    const channels = "channels" in fields ? [reply.channels, fields.channels].find(Array.isArray) : earlier?.channels;
-    await storeState({ settings, isSubscribed: true, sessionToken, channels });
+    await storeState({ settings, isSubscribed: true, sessionToken, channels: channelsAfter(fields, reply, earlier) });
     return { objectId: reply.objectId, installationId };
   }
 
-  /** @param {{settings: Settings, sessionToken?: string}} input */
-  async function remove({ settings, sessionToken }) {
+  /**
+   * The reply has the channels if an operator such as AddUnique has changed them.
+   * @param {Fields} fields
+   * @param {Fields} reply
+   * @param {State} [earlier]
+   */
+  function channelsAfter(fields, reply, earlier) {
+    return "channels" in fields ? [reply.channels, fields.channels].find(Array.isArray) : earlier?.channels;
+  }
+
+  /** Removes the token, and saves the fields. @param {{settings: Settings, fields: Fields, sessionToken?: string}} input */
+  async function remove({ settings, fields, sessionToken }) {
     const earlier = await loadState();
     // First, so that nothing subscribes again if the call fails.
     await storeState({ settings, isSubscribed: false, channels: earlier?.channels });
     try {
-      const body = { installationId: settings.installationId, deviceToken: { __op: "Delete" } };
-      await call(settings, "/installations", { body, sessionToken });
+      const body = { ...fields, installationId: settings.installationId, deviceToken: { __op: "Delete" } };
+      const { reply } = await call(settings, "/installations", { body, sessionToken });
+      await storeState({ settings, isSubscribed: false, channels: channelsAfter(fields, reply, earlier) });
     } catch (error) {
       // Without a deviceType the server makes no new row, so this error means that there is no token to remove.
       if (!hasCode(error, parseCodes.missingField)) throw error;

@@ -80,15 +80,17 @@ export class BelfryPush {
   /**
    * Saves the installation again, and mends a subscription that is lost or has another key. It never prompts.
    * @param {Changes} [changes]
-   * @returns {Promise<Installation | null>} Null, with no changes saved, if this browser is not subscribed.
+   * @returns {Promise<Installation | null>} Null if this browser is not subscribed.
    */
   async refresh(changes = {}) {
     requireKnownKeys(changes, changeNames);
     return await this.#withExistingWorker(async (registration) => {
-      const { isSubscribed } = await ask(registration, "state");
-      if (!isSubscribed && !await registration.pushManager.getSubscription()) return null;
-      if (Notification.permission === "granted") return await this.#save(registration, changes);
-      await this.#remove(registration, changes.sessionToken);
+      const state = await ask(registration, "state");
+      const wasSubscribed = state.isSubscribed || await registration.pushManager.getSubscription();
+      if (wasSubscribed && Notification.permission === "granted") return await this.#save(registration, changes);
+      // An installation without a token takes changes too, or it would still name a user who has logged out since.
+      const hasChanges = state.installationId && (changes.channels || changes.fields);
+      if (wasSubscribed || hasChanges) await this.#remove(registration, changes);
       return null;
     });
   }
@@ -99,19 +101,16 @@ export class BelfryPush {
    */
   async unsubscribe(options = {}) {
     requireKnownKeys(options, ["sessionToken"]);
-    await this.#withExistingWorker((registration) => this.#remove(registration, options.sessionToken));
+    await this.#withExistingWorker((registration) => this.#remove(registration, options));
   }
 
   /** @param {ServiceWorkerRegistration} registration @param {Changes} changes @returns {Promise<Installation>} */
-  async #save(registration, { channels, fields, sessionToken }) {
+  async #save(registration, changes) {
     const settings = await this.#settings(registration);
     const key = await ask(registration, "publicKey", { settings });
     const { subscription, isNew } = await subscriptionFor(key, registration.pushManager);
     try {
-      const token = JSON.stringify(subscription);
-      // JSON takes what a message cannot, such as the objects of a framework or of the Parse SDK.
-      const changed = JSON.parse(JSON.stringify({ ...fields, ...channels && { channels } }));
-      return await ask(registration, "save", { settings, token, fields: changed, sessionToken });
+      return await ask(registration, "save", { settings, token: JSON.stringify(subscription), ...forWorker(changes) });
     } catch (error) {
       // Otherwise `status` would report a subscription that Belfry has never heard of.
       if (isNew) await subscription.unsubscribe();
@@ -119,11 +118,11 @@ export class BelfryPush {
     }
   }
 
-  /** @param {ServiceWorkerRegistration} registration @param {string} [sessionToken] */
-  async #remove(registration, sessionToken) {
+  /** @param {ServiceWorkerRegistration} registration @param {Changes} changes */
+  async #remove(registration, changes) {
     const subscription = await registration.pushManager.getSubscription();
     await subscription?.unsubscribe();
-    await ask(registration, "remove", { settings: await this.#settings(registration), sessionToken });
+    await ask(registration, "remove", { settings: await this.#settings(registration), ...forWorker(changes) });
   }
 
   /** What the worker needs to know. @param {ServiceWorkerRegistration} registration */
@@ -206,6 +205,11 @@ async function requirePermission() {
 function requireKnownKeys(given, names) {
   const unknown = Object.keys(given).find((name) => !names.includes(name));
   if (unknown) throw new TypeError(`BelfryPush does not know "${unknown}". It takes ${names.join(", ")}.`);
+}
+
+/** JSON takes what a message to a worker cannot, such as a framework's reactive objects. @param {Changes} changes */
+function forWorker({ channels, fields, sessionToken }) {
+  return { fields: JSON.parse(JSON.stringify({ ...fields, ...channels && { channels } })), sessionToken };
 }
 
 /**

@@ -84,8 +84,8 @@ function fieldView(name, value) {
 function tokenView(token) {
   const endpoint = endpointOf(token);
   if (endpoint) {
-    const address = h("code.wrap", {}, `${shortened(endpoint.host, 60)}/…${endpoint.href.slice(-6)}`);
-    return [address, h("p.hint", {}, browserOf(endpoint) ?? "A browser's subscription")];
+    const address = `${shortened(endpoint.host, 60)}/…${endpoint.href.slice(-6)}`;
+    return [h("p", {}, browserOf(endpoint) ?? "A browser"), h("p.hint.wrap", {}, address)];
   }
   if (/^Expo(nent)?PushToken\[/.test(token)) return h("code.wrap", {}, shortened(token, 60));
   return h("code", {}, `${token.slice(0, 8)}…${token.slice(-6)}`);

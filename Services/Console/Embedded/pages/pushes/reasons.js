@@ -92,7 +92,7 @@ const explanations = [
   [
     "UnlistedHost",
     "Its subscription names a push service that Belfry is not allowed to contact.",
-    "Anyone can save such an address. Add its host to push.web.hosts only if you know the service.",
+    "Anyone can save such an address. If you trust the service, list it in push.web.hosts, with the usual ones.",
   ],
   [
     "Redirected",
