@@ -34,7 +34,8 @@ check swift format lint --strict --recursive --parallel Package.swift Services S
 check ruff check .
 # What the benchmarks compare Belfry with is not installed here.
 type_check=(mypy --strict --ignore-missing-imports --cache-dir .build/mypy)
-check "${type_check[@]}" Tests/Benchmarks/*.py Tests/Fuzz/*.py Tests/Support/Faults/postgres_relay.py Deploy/*.py
+check "${type_check[@]}" Tests/Benchmarks/*.py Tests/Fuzz/*.py Tests/Support/Faults/postgres_relay.py Deploy/*.py \
+    Tests/Support/MockGateways/decrypt.py
 # Runs of their own, since mypy refuses two files that are both named polling.py.
 check "${type_check[@]}" Tests/Formats/*.py
 # pytest is not installed here either, so its decorators have no types.

@@ -35,5 +35,5 @@ extension PushBacklog {
 }
 
 extension GatewayKind {
-    var label: Metric.Label { ("gateway", name.lowercased()) }
+    var label: Metric.Label { ("gateway", self == .web ? "web" : name.lowercased()) }
 }

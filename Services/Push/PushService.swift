@@ -23,6 +23,7 @@ extension Service {
             ).routes
                 .scoped(to: .installations),
             AudienceRoutes(storage: storage, behaviours: context.behaviours, limits: settings.limits).routes,
+            WebKeyRoutes(publicKey: settings.gateways.webCredential?.publicKey).routes,
             SubmitRoutes(context: context).routes,
             LaunchRoutes(context: context).routes,
             CampaignRoutes(context: context).routes,
@@ -44,6 +45,7 @@ extension Service {
             AutomationWorker(context: context, events: events).run, GoalWorker(context: context).run,
             Planner(context: context).run, retention.run, schemas.worker,
             ClockCorrection(context: context).run, CampaignUpgradeWorker(storage: storage).run, quietHoursRelease.run,
+            ReceiptWorker(context: context).run,
         ]
         let eventWriter = BuiltInEventWriter(storage: stores.analytics, limits: settings.limits)
         let afterSave = AfterSaveDelivery(

@@ -5,9 +5,11 @@ package struct Delivery: Sendable {
     package enum Gateway: String, Sendable {
         case apns
         case fcm
+        case web
+        case expo
     }
 
-    /// Counts accepted pushes from 1, across both gateways.
+    /// Counts accepted pushes from 1, across all gateways.
     package let sequence: Int
     package let receivedAt: Timestamp
     let push: AcceptedPush
@@ -15,10 +17,10 @@ package struct Delivery: Sendable {
     package var gateway: Gateway { push.gateway }
     package var token: String { push.token }
 
-    /// The `apns-` headers that were sent. FCM has none: its options are in the payload.
-    package var headers: JSONObject { push.headers.json }
+    /// The headers with the push's options. FCM and Expo have none: their options are in the payload.
+    package var headers: JSONObject { push.headers.json.merging(push.webHeaders) }
 
-    /// The request's body.
+    /// The request's body. For Web Push it is decrypted, and for Expo it is the one message.
     package var payload: JSON { (try? JSON(parsing: push.body)) ?? .null }
 
     package var json: JSON {

@@ -1,9 +1,11 @@
+import Cryptography
 import ParseCore
 import Platform
 
-/// APNs and FCM HTTP v1 on one port of 127.0.0.1, over real TLS and HTTP/2.
+/// APNs, FCM HTTP v1, a Web Push service and Expo on one port of 127.0.0.1, over real TLS and HTTP/2.
 ///
-/// It checks each request as the real gateways do. A device token that starts with `dead0410` is unregistered.
+/// It checks each request as the real gateways do. A device token that starts with `dead0410` is unregistered. So is
+/// a subscription or an Expo token whose name does.
 package final class Simulator: Sendable {
     let url: String
     private let credentials: SimulatorCredentials
@@ -29,16 +31,15 @@ package final class Simulator: Sendable {
         url = "https://127.0.0.1:\(listener.port)"
         self.credentials = credentials
         activity = Locked(ActivityLog(countsRepeats: countsRepeats))
-        let tokenURL = url + SimulatedOAuth.path
-        try credentials.writeServiceAccount(tokenURL: tokenURL)
+        try credentials.writeServiceAccount(tokenURL: url + SimulatedOAuth.path)
 
         let (ownEnd, serverEnd) = try Socket.pair()
         stopSignal = Locked(ownEnd)
         let server = Server(
             listener: listener, stopSignal: serverEnd, latency: latency,
             tls: try TLSContext(certificatePath: credentials.certificatePath, keyPath: credentials.certificateKeyPath),
-            router: RequestRouter(
-                credentials: credentials, tokenURL: tokenURL, activity: activity, clock: clock, onDelivery: onDelivery))
+            router: try RequestRouter(
+                credentials: credentials, url: url, activity: activity, clock: clock, onDelivery: onDelivery))
         // The thread takes the only reference, so every socket is closed by the time that it ends.
         let handover = Locked<Server?>(server)
         let thread = try BlockingThread { handover.withLock { $0.take() }?.run() }
@@ -69,12 +70,28 @@ package final class Simulator: Sendable {
         ]
         let anyApp: JSONObject = ["token": token, "production": true, "url": .string(url), "ca": ca]
         let ownApp = JSON.object(anyApp.merging(["topic": .string(credentials.topic)]))
+        let vapidDetails: JSON = [
+            "subject": "mailto:sender@belfry-simulator.example",
+            "publicKey": .string(credentials.vapidKey.publicKey.base64URL),
+            "privateKey": .string(credentials.vapidKey.privateKey.base64URL),
+        ]
         return [
             "ios": credentials.coversEveryApp ? [ownApp, .object(anyApp)] : ownApp,
             "android": [
                 "firebaseServiceAccount": .string(credentials.serviceAccountPath), "url": .string(url), "ca": ca,
             ],
+            "web": ["vapidDetails": vapidDetails, "hosts": [.string(url.after("https://") ?? url)], "ca": ca],
+            "expo": ["url": .string(url), "ca": ca],
         ]
+    }
+
+    /// A Web Push subscription whose pushes arrive here, with `name` as their token.
+    package func webSubscription(named name: String) -> JSON {
+        let keys: JSON = [
+            "p256dh": .string(credentials.browserKey.publicKey.base64URL),
+            "auth": .string(credentials.authSecret.base64URL),
+        ]
+        return ["endpoint": .string(url + SimulatedWebPush.pathPrefix + name), "keys": keys]
     }
 
     /// The newest 1,000 accepted pushes, newest first.

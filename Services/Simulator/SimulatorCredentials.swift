@@ -3,7 +3,7 @@ import Glibc
 import ParseCore
 import Platform
 
-/// Throwaway stand-ins for what Apple and Firebase issue, and the simulator's own TLS certificate.
+/// Throwaway stand-ins for what Apple, Firebase and browsers issue, and the simulator's own TLS certificate.
 package struct SimulatorCredentials: Sendable {
     package let keyId = "SIMULATOR1"
     package let teamId = "BELFRYTEAM"
@@ -16,6 +16,10 @@ package struct SimulatorCredentials: Sendable {
     let serviceAccountKeyId = "simulator-key"
     let providerKey: PrivateKey
     let serviceAccountKey: PrivateKey
+    let vapidKey: P256.KeyPair
+    /// With `authSecret`, the keys of every simulated browser.
+    let browserKey: P256.KeyPair
+    let authSecret = [UInt8](randomCount: WebPushCipher.authSecretSize)
     private let folder: String
 
     var providerKeyPath: String { "\(folder)/provider-key.p8" }
@@ -29,6 +33,8 @@ package struct SimulatorCredentials: Sendable {
         self.folder = try Self.absolutePath(of: folder)
         providerKey = try PrivateKey(generating: .es256)
         serviceAccountKey = try PrivateKey(generating: .rs256)
+        vapidKey = try P256.KeyPair()
+        browserKey = try P256.KeyPair()
         let certificateKey = try PrivateKey(generating: .es256)
         try Self.replace(providerKeyPath, with: providerKey.pem)
         try Self.replace(certificateKeyPath, with: certificateKey.pem)

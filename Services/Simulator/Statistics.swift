@@ -16,7 +16,7 @@ struct Statistics {
         requests += 1
         firstAt = firstAt ?? now
         lastAt = now
-        if response.status != 200 { refused += 1 }
+        if response.status >= 300 { refused += 1 }
         guard let push = response.push else { return }
         accepted += 1
         seenTokens?.add(push.token)

@@ -7,10 +7,13 @@ package struct WebToken: Sendable {
     private let signedPart: [UInt8]
     private let signature: [UInt8]
 
-    package static func sign(_ claims: JSON, with key: PrivateKey, keyId: String?) throws(CryptographyError) -> String {
+    package static func sign(_ claims: JSON, with key: PrivateKey, keyId: String?, type: String? = nil)
+        throws(CryptographyError) -> String
+    {
         guard let algorithm = key.algorithm else { throw CryptographyError("the key is neither P-256 nor RSA") }
         var header: JSONObject = ["alg": .string(algorithm.rawValue)]
         header["kid"] = keyId.map(JSON.string)
+        header["typ"] = type.map(JSON.string)
         let signedPart = "\(JSON.object(header).bytes.base64URL).\(claims.bytes.base64URL)"
         return "\(signedPart).\(try key.sign(Array(signedPart.utf8)).base64URL)"
     }

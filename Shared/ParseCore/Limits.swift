@@ -2,6 +2,8 @@
 package struct Limits: Sendable {
     /// Not a setting: an installation's id, token and app go into database indexes, whose entries have a bounded size.
     package static let identifierBytes = 1024
+    /// For a `deviceToken` that is a Web Push subscription. With an `appIdentifier`, it still fits PostgreSQL's index.
+    package static let subscriptionBytes = 1600
     /// The same for an objectId that comes from outside, as in a relation or an import.
     package static let objectIdBytes = 256
     /// The most installations that saves leave with the same device token. It bounds what a save or a push has to look

@@ -42,8 +42,10 @@ package enum SettingOptions {
         .setting("push.watchos", .json, "APNs credentials for watchOS (those of ios)"),
         .setting("push.android", .json, "Firebase credentials"),
         .setting("push.fcm", .json, "Firebase credentials for the pushType fcm (those of android)"),
+        .setting("push.web", .json, "Web Push keys"),
+        .setting("push.expo", .json, "Expo's access token, or {} to send without one"),
         .setting("push.requestTimeoutMs", .number, "time for a gateway to answer (15000)"),
-        .setting("push.retryBaseMs", .number, "first back-off (2000 for APNs, 10000 for FCM)"),
+        .setting("push.retryBaseMs", .number, "first back-off (10000 for FCM, otherwise 2000)"),
         .setting("push.maxAttempts", .number, "tries for a device that fails on its own (6)"),
         .setting("push.sendWindow", .number, "most sends to a gateway whose outcome is not yet stored (2000)"),
     ]

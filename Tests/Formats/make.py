@@ -102,6 +102,8 @@ def fill_registry(belfry: Belfry) -> None:
     install(belfry, 31, channels=["faulty"], deviceToken=token(31, "dead0410"))
     install(belfry, 33, channels=["faulty"], deviceToken=token(33, "bad00400"))
     install(belfry, 35, channels=["stuck"])
+    # Its ticket is stored, since its receipt is not due before the server stops.
+    install(belfry, 41, channels=["faulty"], pushType="expo", deviceToken="ExponentPushToken[format]")
     for number, app in ((37, "com.example.one"), (39, "com.example.two")):
         install(belfry, number, channels=[], deviceToken=token(37), appIdentifier=app)
     permissions = {action: {"*": True} for action in ("get", "create", "update")}

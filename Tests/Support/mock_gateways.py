@@ -12,4 +12,5 @@ def push_settings(mock: dict[str, Any]) -> dict[str, object]:
     return {
         "ios": {"token": key, "topic": apns["topic"], "production": True, "url": apns["url"], "ca": ca},
         "android": {"firebaseServiceAccount": fcm["serviceAccount"], "url": fcm["url"], "ca": ca},
+        "expo": {"url": mock["expo"]["url"], "ca": ca},
     }

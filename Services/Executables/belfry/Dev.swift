@@ -37,8 +37,7 @@ extension Command {
         var credentials = try SimulatorCredentials(folder: "\(folder)/simulator")
         credentials.coversEveryApp = true
         let simulator = try Simulator(credentials: credentials) { delivery in
-            let gateway = delivery.gateway == .apns ? "APNs" : "FCM "
-            Terminal.output("\(gateway) → \(delivery.token.prefix(8))…  \(delivery.shownPayload)")
+            Terminal.output("\(delivery.shownGateway) → \(delivery.shownToken)…  \(delivery.shownPayload)")
         }
         sources.addDefaults(["push": simulator.pushSettings, "publicServerURL": .string(host.url)])
         let mailbox = SimulatedMailbox()
@@ -64,7 +63,7 @@ extension Command {
         let headers = "-H 'X-Parse-Application-Id: \(keys.appId)' -H 'X-Parse-Master-Key: \(keys.masterKey)'"
         return """
 
-            Belfry is running with simulated gateways: nothing goes to Apple or Google, and no mail is sent.
+            Belfry is running with simulated gateways: no push leaves this computer, and no mail is sent.
             Its devices named sample-… and its events with the dimension sample are made up.
 
               Console        \(host.consoleURL)
@@ -83,6 +82,19 @@ extension Command {
 }
 
 extension Delivery {
+    fileprivate var shownGateway: String {
+        switch gateway {
+        case .apns: "APNs"
+        case .fcm: "FCM "
+        case .web: "Web "
+        case .expo: "Expo"
+        }
+    }
+
+    fileprivate var shownToken: String {
+        String((token.after("ExponentPushToken[") ?? token).prefix(8)).withoutControlCharacters
+    }
+
     /// What the app would see, without FCM's envelope and the token in it.
     fileprivate var shownPayload: String {
         guard gateway == .fcm, let message = payload["message"]?.object else { return payload.text }

@@ -38,7 +38,8 @@ final class BatchSender: Sendable {
 
     func run() async {
         let request = SendRequest(
-            pushId: batch.campaign.objectId, pushes: batch.pushes, isExpress: queue.isExpress, permit: permit,
+            pushId: batch.campaign.objectId, pushes: batch.pushes, isExpress: queue.isExpress, window: queue.window,
+            permit: permit,
             knownErrors: batch.configurationErrors
         ) { [campaign = batch.campaign] arm in campaign.request.variant(arm).message }
         let collector = SendResultCollector(for: request, completion: wakeup)
@@ -69,7 +70,8 @@ final class BatchSender: Sendable {
     private func store(_ results: [IndexedSendResult], isLast: Bool) async -> ContinuousClock.Instant {
         let results = BatchResults(batch: batch, results: results, isLast: isLast)
         let writer = SendResultWriter(
-            queue: queue, storage: context.storage, policy: context.settings.retryPolicy(for: queue.gateway))
+            queue: queue, storage: context.storage, policy: context.settings.retryPolicy(for: queue.gateway),
+            receiptDelay: context.settings.gateways.receiptDelay)
         var hasFailed = false
         while true {
             let start = ContinuousClock.now

@@ -10,6 +10,7 @@ final class SendResultCounts: Sendable {
         case configurationError = "refused"
         case tokenDead = "token_dead"
         case overQuota = "over_quota"
+        case failedReceipt = "failed_receipt"
     }
 
     fileprivate struct Labels: Hashable {
@@ -32,10 +33,19 @@ final class SendResultCounts: Sendable {
     /// Takes many results at once, so that an accepted one costs only a comparison.
     func add(_ results: some Collection<SendResult>, from gateway: GatewayKind) {
         let acceptedCount = results.count { $0 == .accepted }
+        add(accepted: acceptedCount, errors: results.compactMap(\.errorLabels), from: gateway)
+    }
+
+    /// Counts the failures among Expo's receipts. Their sends have been counted as accepted.
+    func addReceipts(_ receipts: [SendResult]) {
+        let errors = receipts.compactMap(\.errorLabels).map { Labels(outcome: .failedReceipt, reason: $0.reason) }
+        add(accepted: 0, errors: errors, from: .expo)
+    }
+
+    private func add(accepted acceptedCount: Int, errors: [Labels], from gateway: GatewayKind) {
         counts.withLock { counts in
             counts[gateway]?[Self.accepted, default: 0] += acceptedCount
-            for result in results {
-                guard var labels = result.errorLabels else { continue }
+            for var labels in errors {
                 if counts[gateway]?[labels] == nil, counts[gateway]?.count ?? 0 >= Self.maxSeries {
                     labels.reason = "Other"
                 }
@@ -67,6 +77,17 @@ extension SendResult {
         case .unavailable(let reason, _, _): .init(outcome: .unavailable, reason: reason)
         case .overQuota(let reason, _): .init(outcome: .overQuota, reason: reason)
         case .configurationError(let error): .init(outcome: .configurationError, reason: error.reason)
+        }
+    }
+}
+
+extension SendResult {
+    /// What went wrong, for the log.
+    var cause: String {
+        switch self {
+        case .configurationError(let error): error.message
+        case .unavailable(let reason, let detail, _): detail ?? reason
+        default: errorLabels?.reason ?? "no error"
         }
     }
 }

@@ -23,6 +23,9 @@ struct SendResultWriter: Sendable {
     /// What the results mean beyond the campaigns and their chunks.
     private struct Consequences {
         var deadTokens: [DeadToken] = []
+        /// Those of `deadTokens` that are dead whichever app an installation names.
+        var deadInAllApps: [DeadToken] = []
+        var tickets: [SendTicket] = []
         /// For each device, the chunks whose sends no longer count against its caps.
         var uncountedSends: [Int64: [Int64]] = [:]
         var quotaPause: Duration?
@@ -31,6 +34,8 @@ struct SendResultWriter: Sendable {
     let queue: SendQueue
     let storage: PushStorage
     let policy: RetryPolicy
+    /// How long after a send its receipt is read.
+    let receiptDelay: Duration
 
     /// Uses one transaction, and returns an outcome for each batch.
     func store(_ group: [BatchResults]) async throws -> [Outcome] {
@@ -64,7 +69,9 @@ struct SendResultWriter: Sendable {
             outcomes.append(.stored(change.campaign))
         }
 
-        try tables.installations.retire(consequences.deadTokens)
+        let otherHolders = try tables.installations.otherHolders(of: consequences.deadInAllApps)
+        try tables.installations.retire(consequences.deadTokens + otherHolders)
+        try tables.sendTickets.insert(consequences.tickets, dueAt: tables.now + receiptDelay)
         try tables.countedSends.takeBack(consequences.uncountedSends)
         if let wait = consequences.quotaPause {
             try tables.gatewayStates.pauseForQuota(queue.gateway, for: wait, now: tables.now)
@@ -102,9 +109,11 @@ struct SendResultWriter: Sendable {
             switch result {
             case .accepted:
                 sent.add(chunk.records[push.recordIndex], at: now)
+                if let id = indexed.ticket { consequences.tickets.append(SendTicket(id: id, of: push, in: chunk)) }
             case .tokenDead(_, let since):
-                consequences.deadTokens.append(
-                    DeadToken(key: push.recipient.key, token: push.recipient.token, since: since))
+                let dead = DeadToken(key: push.recipient.key, token: push.recipient.token, since: since)
+                consequences.deadTokens.append(dead)
+                if [.web, .expo].contains(push.recipient.pushType) { consequences.deadInAllApps.append(dead) }
             case .configurationError(let error):
                 change.campaign.configurationErrors[error.scope] = .string(error.message)
             case .overQuota(_, let wait):

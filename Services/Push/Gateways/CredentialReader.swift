@@ -18,8 +18,11 @@ struct CredentialReader {
     init(timeout: Duration) { self.timeout = timeout }
 
     /// Adds to `unusedKeys` those of the entry's keys that neither this reader nor the gateway knows.
-    mutating func noteKeys(of entry: Setting, besides known: Set<String>) {
-        let unused = (entry.json.object?.keys ?? []).filter { !known.contains($0) && !Self.commonKeys.contains($0) }
+    ///
+    /// - Parameter ignored: The keys that other gateways read, but this one does not.
+    mutating func noteKeys(of entry: Setting, besides known: Set<String>, ignoring ignored: Set<String> = []) {
+        let used = known.union(Self.commonKeys).subtracting(ignored)
+        let unused = (entry.json.object?.keys ?? []).filter { !used.contains($0) }
         unusedKeys += unused.map { "\(entry.name).\($0)" }
     }
 
@@ -56,7 +59,8 @@ struct CredentialReader {
         let ownTimeout = try entry["requestTimeout"].map { Duration.milliseconds(try $0.integer(in: 10...600_000)) }
         var endpoint = Endpoint(origin: origin, timeout: ownTimeout ?? timeout)
         endpoint.proxy = try entry["proxy"].map { proxy in
-            "http://\(try proxy.required("host").text()):\(try proxy.required("port").integer(in: 1...65_535))"
+            if let url = proxy.json.string, Self.isURL(url) { return url }
+            return "http://\(try proxy.required("host").text()):\(try proxy.required("port").integer(in: 1...65_535))"
         }
         let authorities = try (entry.nonEmpty("ca")?.items ?? []).map { setting in
             try load(setting) { bytes in

@@ -20,6 +20,8 @@ struct GatewaySettings: Sendable {
     static let builtInGateways: [ConfigurationReader] = [
         APNsConfiguration.init,
         FCMConfiguration.init,
+        WebPushConfiguration.init,
+        ExpoConfiguration.init,
     ]
 
     private static let deviceTypeCount = DeviceType.allCases.count
@@ -81,10 +83,8 @@ struct GatewaySettings: Sendable {
     /// devices through FCM.
     func queue(for member: AudienceMember) -> GatewayKind {
         let type = member.record.deviceType
-        guard let gateway = route(for: type, pushType: type)?.gateway, gateway != defaultGateway(for: type) else {
-            return member.gateway
-        }
-        return gateway
+        guard member.gateway == defaultGateway(for: type) else { return member.gateway }
+        return route(for: type, pushType: type)?.gateway ?? member.gateway
     }
 
     private func route(for deviceType: DeviceType, pushType: DeviceType) -> Route? {

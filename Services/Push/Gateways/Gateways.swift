@@ -66,6 +66,12 @@ final class Gateways: Sendable {
     /// The most sends a second, for a gateway that has a quota.
     func quota(of kind: GatewayKind) -> Double? { pushSettings.gateways.configuration(of: kind)?.maxSendsPerSecond }
 
+    /// Nil if this process was started without that gateway.
+    func gateway(of kind: GatewayKind) -> (any PushGateway)? {
+        let generation = generation.current
+        return generation.settings.kinds.firstIndex(of: kind).map { generation.gateways[$0] }
+    }
+
     /// Starts sending. Every push gets a result, though perhaps only after this has returned.
     ///
     /// Each push is routed anew, since the device or the settings may have changed while it was queued.

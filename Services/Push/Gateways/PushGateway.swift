@@ -20,6 +20,12 @@ protocol PushGateway: Sendable {
 
     /// Forgets what the provider has said about the credentials, because the operator may have fixed the cause.
     func forgetCredentialErrors()
+
+    /// Asks what became of accepted pushes, for a gateway that gives tickets. A ticket that has no receipt yet is left
+    /// out.
+    ///
+    /// - Returns: By ticket, `accepted`, `rejected` or `tokenDead`.
+    func receipts(for tickets: [SendTicket]) async throws(SendResult) -> [String: SendResult]
 }
 
 extension PushGateway {
@@ -29,4 +35,6 @@ extension PushGateway {
     func apps(of recipient: Recipient, receiving message: Message) -> [String] { [""] }
 
     func forgetCredentialErrors() {}
+
+    func receipts(for tickets: [SendTicket]) async throws(SendResult) -> [String: SendResult] { [:] }
 }

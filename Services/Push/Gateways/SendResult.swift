@@ -13,7 +13,7 @@ enum SendResult: Error, Equatable, Sendable {
     case tryNextCredential(String)
     /// A temporary error that concerns only this device. It uses up one of the device's attempts.
     case retryable(String, retryAfter: Duration? = nil)
-    /// This device has been sent too much. It alone waits, and that uses up no attempt.
+    /// This device has been sent too much, or its own push service is slow or down. It alone waits, and that uses up no attempt.
     case throttled(String, retryAfter: Duration? = nil)
     /// The provider is down.
     case unavailable(String, detail: String? = nil, retryAfter: Duration? = nil)
@@ -33,6 +33,7 @@ enum SendResult: Error, Equatable, Sendable {
         case .interrupted: self = .interrupted("ConnectionLost")
         case .unreachable: self = .unavailable("GatewayUnreachable", detail: cause)
         case .streamLost: self = .retryable("NoAnswer")
+        case .congested: self = .throttled("PushServiceBusy")
         case .rejectedTLS:
             let message = "The TLS handshake for \(credential) failed: \(cause). Check its certificate, url and ca."
             self = .configurationError(ConfigurationError(scope: credential, reason: "TLSFailure", message: message))
@@ -51,10 +52,12 @@ enum SendResult: Error, Equatable, Sendable {
     }
 
     /// The provider's error code if it is a plain word, which is safe in reports and metrics, and otherwise the status.
-    static func reason(_ word: String?, status: Int) -> String {
+    static func reason(_ word: String?, status: Int) -> String { plainWord(word) ?? "HTTP\(status)" }
+
+    static func plainWord(_ word: String?) -> String? {
         guard let word, (1...64).contains(word.utf8.count),
             word.utf8.allSatisfy({ $0.isLetter || $0 == UInt8(ascii: "_") })
-        else { return "HTTP\(status)" }
+        else { return nil }
         return word
     }
 }
@@ -67,6 +70,9 @@ struct ConfigurationError: Equatable, Sendable {
     let reason: String
     /// What the operator is told.
     let message: String
+    /// Whether the scope's other devices would surely meet it too. If a stranger's token can cause it, they are still
+    /// tried.
+    var isCertain = true
 }
 
 extension TransferResult {

@@ -5,6 +5,8 @@ import Platform
 struct IndexedSendResult: Sendable {
     let index: Int
     let result: SendResult
+    /// With what to ask for the receipt of an accepted push, if its gateway gives receipts.
+    let ticket: String?
 }
 
 /// Gathers the results of one `SendRequest` as they arrive, from any thread, until its sender takes them.
@@ -29,11 +31,11 @@ final class SendResultCollector: Sendable {
 
     var isComplete: Bool { state.withLock { $0.missing == 0 } }
 
-    func record(_ result: SendResult, at index: Int) {
+    func record(_ result: SendResult, at index: Int, ticket: String? = nil) {
         // The queued pushes would probably meet the same error. They come back in a request that knows of it.
-        if case .configurationError = result { permit.withdraw() }
+        if case .configurationError(let error) = result, error.isCertain { permit.withdraw() }
         let isLast = state.withLock { state in
-            state.untaken.append(IndexedSendResult(index: index, result: result))
+            state.untaken.append(IndexedSendResult(index: index, result: result, ticket: ticket))
             state.missing -= 1
             return state.missing == 0
         }

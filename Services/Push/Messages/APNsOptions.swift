@@ -155,7 +155,7 @@ struct APNsOptions: Sendable {
         return Int(seconds)
     }
 
-    private static func isUUID(_ text: String) -> Bool {
+    static func isUUID(_ text: String) -> Bool {
         let groups = text.splitBytes(at: "-")
         return groups.map(\.utf8.count) == [8, 4, 4, 4, 12] && groups.joined().utf8.allSatisfy { $0.hexValue != nil }
     }

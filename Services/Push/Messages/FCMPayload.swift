@@ -4,7 +4,7 @@ import ParseCore
 struct FCMPayload: Sendable {
     static let maxDataBytes = 4096
     /// In seconds.
-    static let maxTimeToLiveSeconds: Int64 = 28 * 24 * 3600
+    static let maxTimeToLiveSeconds = 28 * 24 * 3600
     private static let appleOnlyKeys: Set = [
         "badge", "content-available", "mutable-content", "priority", "expiration_time",
     ]
@@ -26,9 +26,7 @@ struct FCMPayload: Sendable {
         ]
         android["notification"] = translation.notification
         android["collapse_key"] = message.fcm.collapseKey.map(JSON.string)
-        android["ttl"] = expiry.map {
-            "\(min(max(($0.milliseconds - now.milliseconds) / 1000, 0), Self.maxTimeToLiveSeconds))s"
-        }
+        android["ttl"] = expiry.map { "\($0.seconds(after: now, upTo: Self.maxTimeToLiveSeconds))s" }
         return ["android": .object(android)]
     }
 
@@ -63,7 +61,7 @@ struct FCMPayload: Sendable {
             data["title"] = data["title"] ?? alert["title"]
         }
         // The SDK reports an open only if it finds one.
-        data["push_hash"] = data["push_hash"]?.nonNull ?? .string(pushId)
+        data["push_hash"] = translation.pushHash(pushId: pushId)
         return ["push_id": .string(pushId), "time": .string(sendTime.iso), "data": .string(JSON.object(data).text)]
     }
 }

@@ -12,6 +12,8 @@ struct Message: Sendable {
     }
 
     static let hashWithoutAlert = Digest.md5([]).hex
+    /// Stands for the id of a push that is not stored yet, and is as long.
+    static let placeholderPushId = "0000000000"
 
     let badge: BadgeChange?
     /// In the order of their keys, then the plain text.
@@ -19,6 +21,8 @@ struct Message: Sendable {
     let localeMatcher: LocaleMatcher
     let apns: APNsOptions
     let fcm: FCMOptions
+    /// Nil unless the push has a priority.
+    let urgency: WebPushOptions.Urgency?
     /// Whether the push has an `image`, which then stands in each translation's data.
     let hasImage: Bool
     /// Nil if all devices of a translation get the same text.
@@ -35,6 +39,7 @@ struct Message: Sendable {
         hasImage = urls.image != nil
         badge = try data["badge"]?.nonNull.map(BadgeChange.init)
         fcm = FCMOptions(request, data: data, image: urls.image)
+        urgency = WebPushOptions.Urgency(priority: request["priority"]?.nonNull ?? data["priority"])
         translations = try Translation.all(in: data, notification: fcm.notification)
         localeMatcher = LocaleMatcher(offering: translations.compactMap(\.tag))
         apns = APNsOptions(request, data: data, supersedeKey: supersedeKey)
@@ -43,6 +48,11 @@ struct Message: Sendable {
         let hashed = alert?.string ?? (alert?.number == nil && alert?.bool == nil ? alert?.text : nil)
         hash = Digest.md5(Array((hashed ?? "").utf8)).hex
     }
+}
+
+extension Message {
+    /// What a newer push must share with an older one to replace it on the way: its collapse id or its supersede key.
+    var collapseId: String? { fcm.collapseKey ?? apns.collapseId }
 }
 
 extension Message.BadgeChange {

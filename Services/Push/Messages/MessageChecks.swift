@@ -1,9 +1,11 @@
+import Cryptography
 import ParseCore
 
 /// Checks a message against the rules of one payload format.
 extension Message {
     /// The first value that could not be read. It is left out of the payload, which can still be sent.
     func unreadableValue(in format: PayloadFormat) -> String? {
+        if format == .web || format == .expo { return nil }
         if format == .fcmAndroid { return fcm.androidProblem }
         if format == .fcmApple, fcm.rawPayload != nil || fcm.appleProblem != nil { return fcm.appleProblem }
         // The plain text is last, and what is wrong with it shows in every translation too.
@@ -21,7 +23,7 @@ extension Message {
         case .apns: apns.error
         // FCM sets the topic itself.
         case .fcmApple: fcm.rawPayload == nil && apns.error?.reason != "BadTopic" ? apns.error : nil
-        case .fcmAndroid: nil
+        case .fcmAndroid, .web, .expo: nil
         }
     }
 
@@ -37,15 +39,24 @@ extension Message {
     }
 
     func sizeError(of translation: Translation, badge: Int?, in format: PayloadFormat) -> PayloadError? {
-        let builder = FCMPayload(message: self, pushId: "0000000000", sendTime: .epoch, expiry: nil, now: .epoch)
+        let pushId = Self.placeholderPushId
+        let builder = FCMPayload(message: self, pushId: pushId, sendTime: .epoch, expiry: nil, now: .epoch)
+        let expo = ExpoPayload(message: self, pushId: pushId, expiry: nil, now: .epoch)
         let size =
             switch format {
             case .apns: JSON.object(apnsPayload(translation, badge: badge)).bytes.count
             case .fcmApple: FCMPayload.appleSize(of: builder.forApple(translation, badge: badge))
             case .fcmAndroid: FCMPayload.androidSize(of: builder.forAndroid(translation))
+            case .web: webPayload(translation, badge: badge, pushId: pushId).bytes.count
+            case .expo: ExpoPayload.size(of: expo.fields(for: translation, badge: badge))
             }
-        let gateway = format == .apns ? "APNs" : "FCM"
-        let limit = format == .apns ? apns.maxPayloadBytes : FCMPayload.maxDataBytes
+        let (gateway, limit) =
+            switch format {
+            case .apns: ("APNs", apns.maxPayloadBytes)
+            case .fcmApple, .fcmAndroid: ("FCM", FCMPayload.maxDataBytes)
+            case .web: ("Web Push", WebPushCipher.maxTextBytes)
+            case .expo: ("Expo", ExpoPayload.maxBytes)
+            }
         guard size > limit else { return nil }
         let language = translation.locale.map { " in \($0.quoted)" } ?? ""
         return PayloadError(

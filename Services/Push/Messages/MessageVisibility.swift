@@ -8,6 +8,9 @@ extension Message {
         return translations.contains { Self.showsSomething(data: $0.data) }
     }
 
+    /// Whether it asks to wake the app without showing anything.
+    var isSilent: Bool { apns.pushType == "background" && !showsSomething }
+
     private static func showsSomething(data: JSONObject) -> Bool {
         var reader = ValueReader()
         let aps = aps(from: data, reader: &reader)

@@ -22,6 +22,9 @@ extension Message {
         }
 
         var name: String { locale ?? "default" }
+
+        /// What a device reports when it opens the push, unless APNs has delivered that.
+        func pushHash(pushId: String) -> JSON { data["push_hash"]?.nonNull ?? .string(pushId) }
     }
 
     /// Keys such as `alert-german`, which were perhaps meant for translations. Apple's own are left out.

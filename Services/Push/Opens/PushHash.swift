@@ -11,7 +11,7 @@ package enum PushHash {
 
     /// The same for what one device is sent, without building all of its payload. Nil if it has no alert.
     static func md5(of translation: Message.Translation, in format: PayloadFormat) -> [UInt8]? {
-        guard format != .fcmAndroid else { return nil }
+        guard format == .apns || format == .fcmApple else { return nil }
         var reader = ValueReader()
         guard let alert = Message.aps(from: translation.data, reader: &reader)["alert"] else { return nil }
         return md5(ofAlert: format == .fcmApple ? Message.alertThroughFCM(alert) : alert)
@@ -27,8 +27,11 @@ package enum PushHash {
     /// The Android SDK sends back what it finds in the JSON text `data` of the message's data.
     static func ofAndroid(message: JSONObject) -> String? {
         guard let text = (message["android"]?["data"] ?? message["data"])?["data"]?.string else { return nil }
-        return (try? JSON(parsing: text))?["push_hash"]?.nonNull.map { $0.string ?? $0.text }
+        return ofData(try? JSON(parsing: text))
     }
+
+    /// A service worker and an Expo app send back what they find in the data that they get.
+    package static func ofData(_ data: JSON?) -> String? { data?["push_hash"]?.nonNull.map { $0.string ?? $0.text } }
 
     /// FCM delivers to both platforms.
     package static func ofFCM(message: JSON?) -> String? {
@@ -47,8 +50,8 @@ package enum PushHash {
 }
 
 extension PushRequest {
-    /// The hashes of all that it can deliver: through APNs, and through FCM to either platform. An alert that
-    /// differs by device gets its hashes as it is sent.
+    /// The hashes of all that it can deliver: through any gateway, to any platform. An alert that differs by device
+    /// gets its hashes as it is sent.
     func hashes(pushId: String) -> [MessageVariant: Set<String>] {
         var hashes: [MessageVariant: Set<String>] = [:]
         for arm in arms {
@@ -63,6 +66,7 @@ extension PushRequest {
                     ofApple(.object(message.apnsPayload(translation, badge: nil)), in: .apns),
                     ofApple(fcm.forApple(translation, badge: nil)["apns"]?["payload"], in: .fcmApple),
                     PushHash.ofAndroid(message: fcm.forAndroid(translation)),
+                    PushHash.ofData(["push_hash": translation.pushHash(pushId: pushId)]),
                 ]
                 hashes[MessageVariant(arm: arm, translation: translation.number)] = Set(
                     delivered.compactMap { $0 }.filter { $0.utf8.count <= Limits.identifierBytes })

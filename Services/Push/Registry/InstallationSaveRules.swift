@@ -171,8 +171,9 @@ struct InstallationSaveRules: SaveRules {
     /// An empty identifier counts as absent, and one that is too long is refused.
     private static func checkedIdentifier(_ text: String?, _ field: String) throws(ParseError) -> String? {
         guard let text, !text.isEmpty else { return nil }
-        guard text.utf8.count <= Limits.identifierBytes else {
-            throw ParseError(.pastLimit, "\(field) is past the limit of \(Limits.identifierBytes) bytes.")
+        let limit = InstallationText.maxBytes(of: text, in: field)
+        guard text.utf8.count <= limit else {
+            throw ParseError(.pastLimit, "\(field) is past the limit of \(limit) bytes.")
         }
         return text
     }

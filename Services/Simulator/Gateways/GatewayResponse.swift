@@ -9,6 +9,6 @@ struct GatewayResponse {
 }
 
 extension String {
-    /// Whether this is a device token that both gateways report as gone, so that a failure is easy to try out.
+    /// Whether this is a device token that every gateway reports as gone, so that a failure is easy to try out.
     var isUnregisteredToken: Bool { hasPrefix("dead0410") }
 }

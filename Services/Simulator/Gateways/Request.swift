@@ -5,16 +5,25 @@ struct Request {
     /// Room for the largest payload that a gateway takes, with FCM's envelope and escapes around it.
     static let maxBodyBytes = 16_384
 
+    /// Expo takes 100 messages in a request.
+    private static let maxExpoBodyBytes = 100 * 5120
+
     var method: String?
     var path: String?
     var authorization: String?
     var contentType: String?
     var apns = APNsHeaders()
+    /// The headers that only Web Push has.
+    private(set) var webHeaders = JSONObject()
     private(set) var repeatsHeader = false
     private(set) var body: [UInt8] = []
 
     /// Whether the body is too large. If it is, `body` holds only the start of what was sent.
-    var isOversized: Bool { body.count > Self.maxBodyBytes }
+    var isOversized: Bool { body.count > bodyLimit }
+
+    var isForExpo: Bool { path?.hasPrefix(SimulatedExpo.pathPrefix) == true }
+
+    private var bodyLimit: Int { isForExpo ? Self.maxExpoBodyBytes : Self.maxBodyBytes }
 
     var bearerToken: String? {
         guard let text = authorization?.utf8, text.starts(with: "bearer ".utf8) || text.starts(with: "Bearer ".utf8)
@@ -37,10 +46,12 @@ struct Request {
             case "apns-expiration": exchange(&apns.expiration, with: value)
             case "apns-id": exchange(&apns.id, with: value)
             case "apns-collapse-id": exchange(&apns.collapseId, with: value)
+            case "ttl", "urgency", "topic", "content-encoding":
+                exchange(&webHeaders[name], with: .string(value))?.string
             default: nil
             }
         if earlier != nil { repeatsHeader = true }
     }
 
-    mutating func addBody(_ bytes: some Collection<UInt8>) { body += bytes.prefix(Self.maxBodyBytes + 1 - body.count) }
+    mutating func addBody(_ bytes: some Collection<UInt8>) { body += bytes.prefix(max(0, bodyLimit + 1 - body.count)) }
 }

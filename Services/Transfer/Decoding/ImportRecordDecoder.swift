@@ -177,9 +177,10 @@ extension Update {
 
 extension ParseObject {
     func checkAsInstallation(limits: Limits) throws(ParseError) {
-        for field in ["objectId", "installationId", "deviceToken", "appIdentifier"]
-        where self[field]?.string?.utf8.count ?? 0 > Limits.identifierBytes {
-            throw .badRow("\(field) is past the limit of \(Limits.identifierBytes) bytes.")
+        for field in ["objectId", "installationId", "deviceToken", "appIdentifier"] {
+            let text = self[field]?.string ?? ""
+            let limit = InstallationText.maxBytes(of: text, in: field)
+            guard text.utf8.count <= limit else { throw .badRow("\(field) is past the limit of \(limit) bytes.") }
         }
         guard fields["channels"]?.array?.count ?? 0 <= limits.channels else {
             throw .pastLimit("The number of channels", limits.channels, "channels")

@@ -22,7 +22,7 @@ package enum InstallationText {
     /// The value of `field` as it is stored. What cannot be read, and any other field's value, stays as it is.
     package static func normalized(_ text: String, in field: String) -> String {
         switch field {
-        case "deviceToken": token(trimming(text))
+        case "deviceToken": subscription(in: trimming(text)) ?? token(trimming(text))
         case "deviceType", "pushType": typeName(trimming(text))
         case "installationId": trimming(text).lowercased()
         case "appIdentifier", "timeZone", "localeIdentifier": trimming(text)
@@ -55,6 +55,31 @@ package enum InstallationText {
             if !value.hasSameBytes(as: text) { row[field] = .string(value) }
         }
         return row
+    }
+
+    /// The most bytes that the value of an identifying field may have.
+    package static func maxBytes(of text: String, in field: String) -> Int {
+        field == "deviceToken" && text.utf8.first == UInt8(ascii: "{")
+            ? Limits.subscriptionBytes : Limits.identifierBytes
+    }
+
+    /// A Web Push subscription is JSON, which has many spellings. This is the one that browsers write, so that one
+    /// subscription is always one token.
+    private static func subscription(in text: String) -> String? {
+        guard text.utf8.first == UInt8(ascii: "{"), let json = try? JSON(parsing: text),
+            let endpoint = json["endpoint"]?.string, let publicKey = json["keys"]?["p256dh"]?.string,
+            let authSecret = json["keys"]?["auth"]?.string
+        else { return nil }
+        let keys: JSON = ["p256dh": .string(asBase64URL(publicKey)), "auth": .string(asBase64URL(authSecret))]
+        let subscription: JSON = ["endpoint": .string(endpoint), "expirationTime": .null, "keys": keys]
+        return subscription.text
+    }
+
+    private static func asBase64URL(_ base64: String) -> String {
+        let digits = base64.utf8.filter { $0 != UInt8(ascii: "=") }.map {
+            $0 == UInt8(ascii: "+") ? UInt8(ascii: "-") : $0 == UInt8(ascii: "/") ? UInt8(ascii: "_") : $0
+        }
+        return String(decoding: digits, as: UTF8.self)
     }
 
     /// Looks at two bytes first, since this runs for every save and nearly every text is clean.

@@ -296,6 +296,23 @@ extension Migration {
             ]
         },
         installationIndexes,
+        Migration(name: "0012_receipts") { sql in
+            [
+                """
+                CREATE TABLE send_ticket (
+                    id \(sql.serialKey), ticket \(sql.bytes) NOT NULL, sent_at BIGINT NOT NULL, due_at BIGINT NOT NULL,
+                    campaign BIGINT NOT NULL, chunk BIGINT NOT NULL, record_index BIGINT NOT NULL,
+                    installation BIGINT NOT NULL, token_digest \(sql.bytes) NOT NULL)
+                """,
+                "CREATE INDEX send_ticket_due ON send_ticket (due_at)",
+                // The repair gives each stored Web Push subscription its one spelling. 6 is the push type `web`.
+                "UPDATE installation_repair SET last_key = 0",
+                """
+                INSERT INTO installation_repair SELECT 0 FROM installation
+                WHERE push_type = 6 AND NOT EXISTS (SELECT 1 FROM installation_repair) LIMIT 1
+                """,
+            ]
+        },
         pushReplies,
     ]
 }

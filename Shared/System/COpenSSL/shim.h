@@ -6,6 +6,7 @@
 #include <openssl/pem.h>
 #include <openssl/pkcs12.h>
 #include <openssl/provider.h>
+#include <openssl/rand.h>
 #include <openssl/ssl.h>
 #include <openssl/x509v3.h>
 
@@ -36,6 +37,31 @@ static inline EVP_PKEY *EVP_PKEY_rsa_public(const unsigned char *modulus, int mo
     BN_free(e);
     BN_free(n);
     return key;
+}
+
+// Returns NULL if the private number and the uncompressed point make no key.
+static inline EVP_PKEY *EVP_PKEY_p256_pair(const BIGNUM *secret, const unsigned char *point, size_t point_count) {
+    OSSL_PARAM_BLD *builder = OSSL_PARAM_BLD_new();
+    EVP_PKEY_CTX *context = EVP_PKEY_CTX_new_from_name(NULL, "EC", NULL);
+    OSSL_PARAM *parameters = NULL;
+    EVP_PKEY *key = NULL;
+    if (builder && OSSL_PARAM_BLD_push_utf8_string(builder, "group", "P-256", 0) &&
+        OSSL_PARAM_BLD_push_BN(builder, "priv", secret) &&
+        OSSL_PARAM_BLD_push_octet_string(builder, "pub", point, point_count)) {
+        parameters = OSSL_PARAM_BLD_to_param(builder);
+    }
+    if (parameters && context && EVP_PKEY_fromdata_init(context) == 1) {
+        EVP_PKEY_fromdata(context, &key, EVP_PKEY_KEYPAIR, parameters);
+    }
+    OSSL_PARAM_free(parameters);
+    EVP_PKEY_CTX_free(context);
+    OSSL_PARAM_BLD_free(builder);
+    return key;
+}
+
+static inline int EVP_MAC_CTX_use_sha256(EVP_MAC_CTX *context) {
+    OSSL_PARAM parameters[] = {OSSL_PARAM_utf8_string("digest", "SHA256", 6), OSSL_PARAM_END};
+    return EVP_MAC_CTX_set_params(context, parameters);
 }
 
 static inline int X509_chain_count(const STACK_OF(X509) *chain) { return chain ? sk_X509_num(chain) : 0; }

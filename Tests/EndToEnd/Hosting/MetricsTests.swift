@@ -114,6 +114,8 @@ struct MetricsTests {
                 #"belfry_gateway_answers_total{gateway="apns",outcome="token_dead",reason="Unregistered"}"#: 1,
                 #"belfry_gateway_answers_total{gateway="fcm",outcome="accepted",reason="OK"}"#: 0,
                 #"belfry_gateway_answers_total{gateway="fcm",outcome="rejected",reason="SENDER_ID_MISMATCH"}"#: 1,
+                #"belfry_gateway_answers_total{gateway="web",outcome="accepted",reason="OK"}"#: 0,
+                #"belfry_gateway_answers_total{gateway="expo",outcome="accepted",reason="OK"}"#: 0,
             ]
             #expect(answers == expected)
         }

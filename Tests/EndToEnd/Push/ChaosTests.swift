@@ -18,11 +18,14 @@ struct ChaosTests {
     private static let pushSettings: JSONObject = [
         "sendWindow": JSON(window), "requestTimeoutMs": 3000, "maxAttempts": 3,
     ]
+    private static let expoSettings: JSONObject = ["receiptDelayMs": 500]
     private static let faults: [Fault] = [
         .gateway(["goawayNow": true], losesAnswers: false),
         .gateway(["goawayEvery": 40], losesAnswers: false),
         .gateway(["goawayEvery": 0], losesAnswers: false),
-        .gateway(["expireProviderToken": true], losesAnswers: false),
+        // A VAPID token is replaced once an hour at most, so `WebPushTests` lets that one expire.
+        .gateway(["expireProviderToken": true, "gateway": "apns"], losesAnswers: false),
+        .gateway(["expireProviderToken": true, "gateway": "fcm"], losesAnswers: false),
         .gateway(["outageMs": 400, "outageMode": "status"], losesAnswers: false),
         .gateway(["outageMs": 400, "outageMode": "drop"], losesAnswers: true),
         .gateway(["dropConnections": true], losesAnswers: true),
@@ -32,7 +35,7 @@ struct ChaosTests {
 
     @Test(arguments: [1, 2] as [UInt64])
     func noDeviceIsMissedWhateverFails(seed: UInt64) async throws {
-        try await Deployment.run(push: Self.pushSettings) { belfry in
+        try await Deployment.run(push: Self.pushSettings, web: [:], expo: Self.expoSettings) { belfry in
             try await runCampaignsThroughFaults(on: belfry, replicaCount: 1, seed: seed)
         }
     }
@@ -41,7 +44,8 @@ struct ChaosTests {
     func noDeviceIsMissedByThreeReplicasWithADistantDatabase(seed: UInt64) async throws {
         let belfry = try await Deployment()
         let relay = try await DelayRelay(for: belfry, milliseconds: 2)
-        try belfry.configure(settings: ["database": .string(relay.databaseSetting)], push: Self.pushSettings)
+        let push = Self.pushSettings.merging(["web": belfry.mock.web(), "expo": belfry.mock.expo(Self.expoSettings)])
+        try belfry.configure(settings: ["database": .string(relay.databaseSetting)], push: push)
         try await belfry.start()
         try await runCampaignsThroughFaults(on: belfry, replicaCount: 3, seed: seed)
         withExtendedLifetime(relay) {}
@@ -90,8 +94,16 @@ struct ChaosTests {
     }
 
     private func startCampaigns(on belfry: Deployment) async throws -> [String] {
-        try await belfry.seed(0..<Self.campaigns * Self.size) {
-            ["channels": ["c\($0 % Self.campaigns)"], "deviceType": $0 % 3 == 0 ? "android" : "ios"]
+        try await belfry.seed(0..<Self.campaigns * Self.size) { number in
+            let fields: JSONObject =
+                switch number % 7 {
+                case 0: belfry.mock.browser(token(number))
+                case 1: belfry.mock.browser(token(number), http1: true)
+                case 2: expoDevice(token(number))
+                case 3, 4: ["deviceType": "android"]
+                default: [:]
+                }
+            return fields.merging(["channels": ["c\(number % Self.campaigns)"]])
         }
         try await belfry.mock.inject(["latencyMs": 20, "retryAfterS": 0])
         var ids: [String] = []
@@ -111,8 +123,13 @@ struct ChaosTests {
         #expect(try await belfry.count(["badge": 1]) == devices)
         let stats = try await belfry.mock.stats()
         expect(stats, has: ["uniqueTokens": JSON(devices), "warnings": [:]])
-        for gateway in ["apns", "fcm"] {
-            #expect(try #require(stats[gateway]?["duplicates"]?.int) <= allowedRepeats)
+        for services in [["apns"], ["fcm"], ["web", "webHttp1"], ["expo"]] {
+            let repeats = try services.map { try #require(stats[$0]?["duplicates"]?.int) }
+            #expect(repeats.reduce(0, +) <= allowedRepeats)
+        }
+        try await waitUntil("Expo's receipts to be read") {
+            let expo = try await belfry.mock.stats()["expo"]
+            return try #require(expo?["receiptsGiven"]?.int) >= #require(expo?["uniqueTokens"]?.int)
         }
         try await waitUntil("the sends to be counted") { try await belfry.totals("$pushSent") == ["": devices] }
     }

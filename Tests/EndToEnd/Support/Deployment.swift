@@ -17,16 +17,20 @@ final class Deployment: TestServer {
     ///
     /// - Parameters:
     ///   - settings: Laid over the settings file.
-    ///   - push: Laid over its `push`, which has both gateways and short back-offs.
+    ///   - push: Laid over its `push`, which has APNs, FCM and short back-offs.
     ///   - apns: Laid over `push.ios`.
     ///   - fcm: Laid over `push.android`.
+    ///   - web: Laid over `push.web`, which is left out without it.
+    ///   - expo: The same for `push.expo`.
     static func run(
         command: [String] = ["belfry", "serve"], settings: JSONObject = [:], push: JSONObject = [:],
-        apns: JSONObject = [:], fcm: JSONObject = [:],
+        apns: JSONObject = [:], fcm: JSONObject = [:], web: JSONObject? = nil, expo: JSONObject? = nil,
         _ test: (Deployment) async throws -> Void
     ) async throws {
         let deployment = try await Deployment(command: command)
-        let gateways: JSONObject = ["ios": deployment.mock.apns(apns), "android": deployment.mock.fcm(fcm)]
+        var gateways: JSONObject = ["ios": deployment.mock.apns(apns), "android": deployment.mock.fcm(fcm)]
+        gateways["web"] = web.map(deployment.mock.web)
+        gateways["expo"] = expo.map(deployment.mock.expo)
         try deployment.configure(settings: settings, push: gateways.merging(push))
         try await deployment.start()
         try await test(deployment)

@@ -5,7 +5,7 @@ import Platform
 import TestSupport
 import Testing
 
-/// The strict stand-in for APNs and FCM in `Tests/Support/MockGateways`.
+/// The strict stand-in for all gateways in `Tests/Support/MockGateways`.
 struct MockGateways: Sendable {
     /// Making keys takes a second, so all mocks copy one set, kept with the build.
     private static let keys = Task {
@@ -58,6 +58,37 @@ struct MockGateways: Sendable {
             "firebaseServiceAccount": "\(folder)/service-account.json", "url": info["fcm"]?["url"] ?? .null,
             "ca": "\(folder)/ca.pem",
         ]
+        return .object(entry.merging(changes))
+    }
+
+    /// The entry `push.web`, which lists both of the mock's push services.
+    func web(_ changes: JSONObject = [:]) -> JSON {
+        let entry: JSONObject = [
+            "vapidDetails": info["web"]?["vapidDetails"] ?? .null, "hosts": [webHost(), webHost(http1: true)],
+            "ca": "\(folder)/ca.pem",
+        ]
+        return .object(entry.merging(changes))
+    }
+
+    /// - Parameter http1: Whether it is the second push service, which speaks only HTTP/1.1.
+    func webHost(http1: Bool = false) -> JSON { .string(webOrigin(http1: http1).after("https://") ?? "") }
+
+    func webOrigin(http1: Bool = false) -> String { info["web"]?[http1 ? "http1Url" : "url"]?.string ?? "" }
+
+    /// The fields of a browser's installation, whose pushes the mock records under `token`.
+    func browser(_ token: String, http1: Bool = false) -> JSONObject {
+        browser(endpoint: "\(webOrigin(http1: http1))/push/\(token)")
+    }
+
+    func browser(endpoint: String, keys changes: JSONObject = [:]) -> JSONObject {
+        let keys = (info["web"]?["keys"]?.object ?? [:]).merging(changes)
+        let subscription: JSON = ["endpoint": .string(endpoint), "expirationTime": .null, "keys": .object(keys)]
+        return ["deviceType": "web", "deviceToken": .string(subscription.text)]
+    }
+
+    /// The entry `push.expo`.
+    func expo(_ changes: JSONObject = [:]) -> JSON {
+        let entry: JSONObject = ["url": info["expo"]?["url"] ?? .null, "ca": "\(folder)/ca.pem"]
         return .object(entry.merging(changes))
     }
 

@@ -6,7 +6,7 @@ private let targets: [String: @Sendable ([UInt8]) throws -> Void] = [
     "json": fuzzJSON, "query": fuzzQuery, "update": fuzzUpdate, "schema": fuzzSchema, "date": fuzzDate,
     "csv": fuzzCSV, "import": fuzzImport, "mongo": fuzzMongo,
     "http": fuzzHTTP, "gzip": fuzzGzip, "target": fuzzTarget, "request": fuzzRequest,
-    "push": fuzzPush, "config": fuzzConfig,
+    "push": fuzzPush, "config": fuzzConfig, "subscription": fuzzSubscription,
 ]
 
 private let chosen = getenv("BELFRY_FUZZ").flatMap { targets[String(cString: $0)] }

@@ -1,4 +1,5 @@
 import ConfigModel
+import HTTP
 import ParseCore
 
 @testable import Push
@@ -23,6 +24,9 @@ func fuzzPush(_ bytes: [UInt8]) throws {
             let payloads: [JSONObject] = [
                 message.apnsPayload(translation, badge: badge), fcm.forAndroid(translation),
                 fcm.forApple(translation, badge: badge),
+                message.webPayload(translation, badge: badge, pushId: "push").object ?? [:],
+                ExpoPayload(message: message, pushId: "push", expiry: fcm.expiry, now: now)
+                    .fields(for: translation, badge: badge),
             ]
             for payload in payloads.map(JSON.object) { expectEqual(try? JSON(parsing: payload.bytes), payload) }
         }
@@ -32,6 +36,16 @@ func fuzzPush(_ bytes: [UInt8]) throws {
             _ = message.sizeError(in: format)
         }
     }
+}
+
+/// A subscription has one stored spelling, and the URL that would be called leads to the host that was checked.
+func fuzzSubscription(_ bytes: [UInt8]) throws {
+    let stored = try InstallationText.checked(String(decoding: bytes, as: UTF8.self), in: "deviceToken")
+    guard let endpoint = try? WebPushSubscription(token: stored).endpoint else { return }
+    expectEqual(InstallationText.normalized(stored, in: "deviceToken"), stored)
+    let called = HTTPSAddress(endpoint.origin + endpoint.target)
+    expectEqual(called?.origin, endpoint.origin)
+    _ = PushServiceHosts(PushServiceHosts.standardNames)?.listing(of: endpoint)
 }
 
 /// The input is a list of changes. Each version comes back from storage as it went in, with rules that compile.

@@ -92,3 +92,8 @@ package func zone(showingHour hour: Int) -> JSON {
     let offset = (hour - Int(Timestamp.now.seconds / 3600 % 24) + 36) % 24 - 12
     return .string(offset < 0 ? "UTC\(offset)" : "UTC+\(offset)")
 }
+
+package func expoToken(_ name: String) -> String { "ExponentPushToken[\(name)]" }
+
+/// The fields that make an installation one of an Expo app.
+package func expoDevice(_ name: String) -> JSONObject { ["pushType": "expo", "deviceToken": .string(expoToken(name))] }

@@ -51,6 +51,12 @@ extension DeliveryCounts {
         }
     }
 
+    /// Counts a record that was counted as sent, and that its receipt has now failed.
+    mutating func countLateFailure(of record: DeliveryRecord) {
+        count(record) { $0.sent -= 1 }
+        countOutcome(of: record)
+    }
+
     mutating func countOpen(of record: DeliveryRecord) { count(record) { $0.opened += 1 } }
 
     private mutating func count(_ record: DeliveryRecord, _ change: (inout Counts) -> Void) {

@@ -102,7 +102,8 @@ struct PushPreview {
     }
 
     private func variantPreview(of arm: Arm?) -> VariantPreview {
-        VariantPreview(variant: push.request.variant(arm), createdAt: push.createdAt)
+        VariantPreview(
+            variant: push.request.variant(arm), createdAt: push.createdAt, webOptions: push.gatewaySettings.webOptions)
     }
 
     private static func reader(template: TemplatePreview, needsSends: Bool) -> DeviceReader {

@@ -53,7 +53,9 @@ struct SamplePreview: Sendable {
         let user = try await DeviceUsers(need, from: appData).user(of: device.row)
         let values = TemplateValues(installation: device.row, user: user, event: event ?? [:])
         func json(of arm: Arm?) -> JSON {
-            let preview = VariantPreview(variant: push.request.variant(arm), createdAt: push.createdAt)
+            let preview = VariantPreview(
+                variant: push.request.variant(arm), createdAt: push.createdAt,
+                webOptions: push.gatewaySettings.webOptions)
             return .object(self.json(of: preview, with: values, format: format ?? .apns))
         }
         guard push.request.experiment != nil else { return json(of: nil) }

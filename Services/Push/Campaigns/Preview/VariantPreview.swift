@@ -4,6 +4,7 @@ import ParseCore
 struct VariantPreview {
     let variant: Variant
     let createdAt: Timestamp
+    let webOptions: WebPushOptions
 
     private var message: Message { variant.message }
 
@@ -17,16 +18,26 @@ struct VariantPreview {
     private var fcm: FCMPayload {
         let start = max(variant.schedule.start.time(in: nil), createdAt)
         let expiry = variant.schedule.expiry(forStart: start)
-        return FCMPayload(message: message, pushId: "0000000000", sendTime: start, expiry: expiry, now: start)
+        return FCMPayload(
+            message: message, pushId: Message.placeholderPushId, sendTime: start, expiry: expiry, now: start)
     }
 
     func payloads(for translation: Message.Translation, badge: Int?) -> JSON {
         let payload = JSON.object(message.apnsPayload(translation, badge: badge))
         let android = fcm.forAndroid(translation)
         let headers = JSONObject(message.apns.headers(expiry: fcm.expiry).map { ($0.name, .string($0.value)) })
+        let web = message.webPayload(translation, badge: badge, pushId: fcm.pushId)
+        let webHeaders = webOptions.headers(of: message, expiry: fcm.expiry, now: fcm.now)
+        let expo = ExpoPayload(message: message, pushId: fcm.pushId, expiry: fcm.expiry, now: fcm.now)
+            .fields(for: translation, badge: badge)
         return [
             "apns": ["headers": .object(headers), "payload": payload, "bytes": JSON(payload.bytes.count)],
             "fcm": ["message": .object(android), "bytes": JSON(FCMPayload.androidSize(of: android))],
+            "web": [
+                "headers": .object(JSONObject(webHeaders.map { ($0.name, .string($0.value)) })), "payload": web,
+                "bytes": JSON(web.bytes.count),
+            ],
+            "expo": ["message": .object(expo), "bytes": JSON(ExpoPayload.size(of: expo))],
         ]
     }
 
@@ -39,6 +50,9 @@ struct VariantPreview {
         }
         let usesAPSData = formats.contains(.apns) || (formats.contains(.fcmApple) && message.fcm.rawPayload == nil)
         if usesAPSData { warnings += appleWarnings }
+        if formats.contains(.web), message.isSilent {
+            warnings.append("A browser must show every push, so a silent one is not sent there. Browsers will fail.")
+        }
         if fcm.expiry?.hasPassed(at: fcm.now) == true { warnings.append("The push expires before it is due.") }
         if !variant.schedule.isLocal, variant.schedule.hadPassed(in: nil) {
             warnings.append("The push_time has passed, so the push goes at once.")

@@ -42,7 +42,7 @@ extension [TemplatePath] {
 extension Message {
     /// Nil if a device that gets this translation in this format is sent no value of its own.
     func template(ofTranslation index: Int, in format: PayloadFormat) -> TranslationTemplate? {
-        format == .apns || fcm.rawPayload == nil ? template?.translations[index] : nil
+        format.isForFCM && fcm.rawPayload != nil ? nil : template?.translations[index]
     }
 }
 

@@ -1,7 +1,7 @@
 import Platform
 
 /// One connection to a server, with a thread of its own that sends the queued requests over it, many at a time.
-/// The connection opens with the first request.
+/// The connection opens with the first request. For a server without HTTP/2, see `Endpoint.maxHTTP1Connections`.
 package final class HTTP2Connection: Sendable {
     /// What the connection's thread shares with its callers.
     struct SharedState {

@@ -28,6 +28,8 @@ final class HTTP2EventLoop {
     /// How many transfers curl may hold. It grows while all of them get on the wire, so it follows the server's
     /// limit on streams, and the queue stays here, where a request can still be withdrawn.
     private var streamLimit = 1
+    /// Whether the server has answered in HTTP/1.1, so that each transfer now has a connection of its own.
+    private var usesHTTP1 = false
     private var estimator = InFlightEstimator()
     /// Requests that have long been without an answer. They must not take the places of those that would get one.
     private var slowRequestCount = 0
@@ -55,13 +57,18 @@ final class HTTP2EventLoop {
         multi = MultiHandle()  // Closing the connection calls back into `socket`, so that must still exist.
     }
 
+    /// How many transfers there may be now.
+    private var inFlightLimit: Int {
+        let limit = usesHTTP1 ? endpoint.maxHTTP1Connections : min(streamLimit, estimator.target + slowRequestCount)
+        return min(limit, endpoint.maxInFlight)
+    }
+
     private func startWaitingRequests() -> (hasBacklog: Bool, isClosed: Bool) {
         let now = Instant.now
         var requests: [OutboundRequest] = []
         let state = shared.withLock { shared in
             if exchange(&shared.wantsNewConnection, with: false) { replaceAt = replaceAt ?? now + endpoint.timeout }
-            let wanted = min(streamLimit, estimator.target + slowRequestCount)
-            let room = replaceAt == nil && now >= pausedUntil ? wanted - multi.transfers.count : 0
+            let room = replaceAt == nil && now >= pausedUntil ? inFlightLimit - multi.transfers.count : 0
             while requests.count < room, let request = requeued.popLast() ?? shared.waiting.popFirst() {
                 requests.append(request)
             }
@@ -77,6 +84,9 @@ final class HTTP2EventLoop {
             multi.wake()  // Its place is still free, so the loop must not go to sleep.
             return request.complete(with: .withdrawn)
         }
+        guard let request = request.withBody() else {
+            return request.complete(with: .failed(.unreachable, cause: "the request's body could not be made"))
+        }
         let transfer = idleTransfers.popLast() ?? Transfer(endpoint: endpoint, socket: socket)
         transfer?.load(request)
         guard let transfer, multi.add(transfer) else {
@@ -87,7 +97,7 @@ final class HTTP2EventLoop {
     /// Lets curl work, and acts on the results. Returns whether there may now be room for more requests.
     private func advance() -> Bool {
         var ended: [(transfer: Transfer, code: CURLcode)] = []
-        socket.mayOpen = multi.transfers.count == 1
+        socket.mayOpen = usesHTTP1 || multi.transfers.count == 1
         let turnStart = Instant.now
         let attempt = socket.corked { ended = multi.perform() }
         let now = Instant.now
@@ -97,6 +107,10 @@ final class HTTP2EventLoop {
             if let answer = transfer.answer(isWhole: code == CURLE_OK) {
                 lastAnswerAt = now
                 failingSince = nil
+                if !usesHTTP1, endpoint.maxHTTP1Connections > 1, transfer.usedHTTP1 {
+                    usesHTTP1 = true
+                    multi.allowConnections(endpoint.maxHTTP1Connections)
+                }
                 // A turn's own time must not count. More requests in flight make it longer, which would call for more.
                 if let sentAt = transfer.sentAt { estimator.record(max(turnStart - sentAt, .zero), at: now) }
                 unload(transfer)?.complete(with: answer)
@@ -105,7 +119,10 @@ final class HTTP2EventLoop {
             }
         }
         let isCheckDue = now >= nextCheckAt
-        if isCheckDue { checkDeadlines(at: now) }
+        if isCheckDue {
+            checkDeadlines(at: now)
+            if let limit = endpoint.maxQueueTime { turnAwayRequests(queuedFor: limit, at: now) }
+        }
         // curl wants a new connection only when the old one is gone, so nothing is on the wire then.
         let isReplaced = attempt == .refused || isReplacementDue(at: now)
         if isReplaced { replaceConnection() }
@@ -169,6 +186,26 @@ final class HTTP2EventLoop {
         }
     }
 
+    /// Ends the requests that have been queued for too long. Once most of those under way have waited as long for the
+    /// server, the others would fare no better, and so all end.
+    private func turnAwayRequests(queuedFor limit: Duration, at now: Instant) {
+        let overdueCount = multi.transfers.count { $0.waitingSince.map { now - $0 > limit } == true }
+        let isServerSlow = 2 * overdueCount > multi.transfers.count && multi.transfers.count >= inFlightLimit
+        let overdue = shared.withLock { shared in
+            var queued = exchange(&shared.waiting, with: Queue())
+            var overdue: [OutboundRequest] = []
+            while let request = queued.popFirst() {
+                if isServerSlow || now - request.group.createdAt > limit {
+                    overdue.append(request)
+                } else {
+                    shared.waiting.append(request)
+                }
+            }
+            return overdue
+        }
+        for request in overdue { request.complete(with: .failed(.congested, cause: "the server is slow")) }
+    }
+
     private func isReplacementDue(at now: Instant) -> Bool {
         replaceAt.map { now >= $0 || multi.transfers.allSatisfy { $0.sentAt == nil } } ?? false
     }
@@ -184,6 +221,7 @@ final class HTTP2EventLoop {
         }
         multi = MultiHandle()
         streamLimit = 1
+        usesHTTP1 = false
         replaceAt = nil
         shared.withLock { $0.multi = multi }
     }

@@ -16,6 +16,12 @@ final class MultiHandle: @unchecked Sendable {  // Other threads only call `wake
 
     deinit { curl_multi_cleanup(handle) }
 
+    /// For a server that takes one request at a time on a connection.
+    func allowConnections(_ count: Int) {
+        curl_multi_set_long(handle, CURLMOPT_MAX_HOST_CONNECTIONS, count)
+        curl_multi_set_long(handle, CURLMOPT_MAXCONNECTS, count)
+    }
+
     func add(_ transfer: Transfer) -> Bool {
         guard curl_multi_add_handle(handle, transfer.handle) == CURLM_OK else { return false }
         transfer.position = transfers.count

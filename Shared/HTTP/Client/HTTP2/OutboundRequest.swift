@@ -3,15 +3,25 @@ package final class RequestGroup: Sendable {
     /// Gets the result of a request, and its index.
     package typealias Completion = @Sendable (TransferResult, _ index: Int) -> Void
 
+    /// Makes the body of the request with this index, or fails with nil.
+    package typealias BodyMaker = @Sendable (_ index: Int) -> [UInt8]?
+
+    let createdAt = ContinuousClock.now
     let pathPrefix: [UInt8]
     let headers: HeaderList
     let permit: RevocableSendPermit?
     fileprivate let completion: Completion
+    fileprivate let makeBody: BodyMaker?
 
-    /// - Parameter completion: Called once for each request, on the connection's thread.
+    /// - Parameters:
+    ///   - makeBody: For bodies that are costly to make. It is called on the connection's thread, and only for a request
+    ///     that is about to be sent.
+    ///   - completion: Called once for each request, on the connection's thread.
     package init(
-        pathPrefix: String, headers: HeaderList, permit: RevocableSendPermit? = nil, completion: @escaping Completion
+        pathPrefix: String, headers: HeaderList, permit: RevocableSendPermit? = nil, makeBody: BodyMaker? = nil,
+        completion: @escaping Completion
     ) {
+        self.makeBody = makeBody
         self.pathPrefix = Array(pathPrefix.utf8)
         self.headers = headers
         self.permit = permit
@@ -37,6 +47,12 @@ package final class OutboundRequest: Sendable {
         self.index = index
         self.pathSuffix = pathSuffix
         self.body = body
+    }
+
+    /// This request with the body that its group makes, if the group does that. Nil if that has failed.
+    func withBody() -> OutboundRequest? {
+        guard body == nil, let makeBody = group.makeBody else { return self }
+        return makeBody(index).map { OutboundRequest(in: group, index: index, pathSuffix: pathSuffix, body: $0) }
     }
 
     func complete(with result: TransferResult) { group.completion(result, index) }

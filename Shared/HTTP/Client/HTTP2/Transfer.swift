@@ -72,14 +72,21 @@ final class Transfer {
     ///   answer, because only the body says which error it is.
     func answer(isWhole: Bool = false) -> TransferResult? {
         let status = sentAt == nil ? 0 : curl_easy_status(handle)  // Until it is sent, the status is the last one's.
-        guard status == 200 || (status > 200 && (isWhole || (try? JSON(parsing: body)) != nil)) else { return nil }
-        let retryAfter = status == 200 ? 0 : curl_easy_retry_after(handle)
+        let isSuccess = (200..<300).contains(status)
+        guard isSuccess || (status > 200 && (isWhole || (try? JSON(parsing: body)) != nil)) else { return nil }
+        let retryAfter = isSuccess ? 0 : curl_easy_retry_after(handle)
         return .answered(
             Response(status: status, headers: headers, body: body),
             retryAfter: retryAfter > 0 ? .seconds(retryAfter) : nil)
     }
 
     func cause(of code: CURLcode) -> String { easy.cause(of: code) }
+
+    /// Whether the last answer came over HTTP/1.
+    var usedHTTP1: Bool { curl_easy_used_http1(handle) != 0 }
+
+    /// Since when it has been waiting for the server: for its answer, or else for a connection.
+    var waitingSince: ContinuousClock.Instant? { sentAt ?? request?.group.createdAt }
 
     var isLoaded: Bool { request != nil }
 

@@ -7,7 +7,7 @@ package enum TransferResult: Sendable {
     case withdrawn
 }
 
-/// Why there was no answer. Only after `.rejectedTLS` is it certain that the request did not arrive.
+/// Why there was no answer. Only after `.rejectedTLS` and `.congested` is it certain that the request did not arrive.
 package enum TransferFailure: Sendable {
     /// The connection ended or stalled while the server was otherwise answering.
     case interrupted
@@ -17,4 +17,6 @@ package enum TransferFailure: Sendable {
     case streamLost
     /// One side does not accept the other's certificate.
     case rejectedTLS
+    /// It was never sent, because the server is too slow with the requests before it.
+    case congested
 }

@@ -38,6 +38,12 @@ package struct RecordLocation: Hashable, Sendable {
     package let campaign: Int64
     package let chunk: Int64
     package let index: Int
+
+    package init(campaign: Int64, chunk: Int64, index: Int) {
+        self.campaign = campaign
+        self.chunk = chunk
+        self.index = index
+    }
 }
 
 /// A delivery record that was looked up by its device, with the place where it was found.

@@ -77,6 +77,15 @@ extension InstallationStore {
         }
     }
 
+    /// The same reports for the other rows that have those tokens.
+    package func otherHolders(of tokens: [DeadToken]) throws -> [DeadToken] {
+        let sharing = Set(try sharingToken(among: tokens.map(\.key).sorted()))
+        return try tokens.filter { sharing.contains($0.key) }.flatMap { dead in
+            try holders(of: dead.token, limit: Limits.tokenHolders).filter { $0 != dead.key }
+                .map { DeadToken(key: $0, token: dead.token, since: dead.since) }
+        }
+    }
+
     private func sizes(keys: [Int64], lock: SQL) throws -> [Int64: Int] {
         guard !keys.isEmpty else { return [:] }
         let sql: SQL = "SELECT id, length(body) AS size FROM installation WHERE id IN \(list: keys) \(lock)"

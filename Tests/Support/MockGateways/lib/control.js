@@ -9,7 +9,7 @@ const count = (value) => Number.isInteger(value) && value >= 0 && value < 2 ** 3
 const positive = (value) => count(value) && value > 0;
 const flag = (value) => typeof value === 'boolean';
 const FAULT_CHECKS = new Map(Object.entries({
-  gateway: (value) => value === 'apns' || value === 'fcm',
+  gateway: (value) => ['apns', 'fcm', 'web', 'webHttp1', 'expo'].includes(value),
   afterAccepted: positive,
   latencyMs: count,
   maxStreams: positive,
@@ -19,6 +19,7 @@ const FAULT_CHECKS = new Map(Object.entries({
   forbiddenReason: (value) => typeof value === 'string',
   credentialEnvironment: (value) => ['both', 'production', 'sandbox'].includes(value),
   projectQuota: (value) => ['free', 'exceeded', 'exceededUnnamed'].includes(value),
+  withholdReceipts: flag,
   retryAfterS: count,
   tokenLifetimeS: positive,
   minTokenIntervalS: count,
@@ -39,8 +40,8 @@ function createControlServer(ledger, gateways) {
   const routes = new Map(Object.entries({
     'GET /stats': () => {
       const stats = { ...ledger.stats(), openConnections: 0 };
-      for (const [name, { protocol, connections }] of entries) {
-        Object.assign(stats[name], protocol.stats(), { openConnections: connections.size });
+      for (const [name, { protocol, connections, tcpConnections }] of entries) {
+        Object.assign(stats[name], protocol.stats(), { openConnections: connections.size, tcpConnections });
         stats.openConnections += connections.size;
       }
       return { distinctJwts: stats.apns.distinctJwts, ...stats };

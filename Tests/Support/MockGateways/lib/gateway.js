@@ -1,16 +1,17 @@
 'use strict';
 // The transport side of one gateway: TLS, HTTP/2 sessions, and the faults that act on them.
 //
-// A protocol (Apns, Fcm) turns a request into a decision:
-//   { status, headers?, body?, reason?, detail?, token?, warning?, dryRun?, failureMode? }
-// where failureMode is 'noAnswer' (neither delivered nor answered) or 'answerLost' (delivered, then reset).
+// A protocol (Apns, Fcm, WebPush, Expo) turns a request into a decision, or the promise of one:
+//   { status, headers?, body?, reason?, detail?, token?, text?, parts?, warning?, dryRun?, failureMode? }
+// where failureMode is 'noAnswer' (neither delivered nor answered) or 'answerLost' (delivered, then reset),
+// text is what the device gets if that is not the body, and parts are the { token, text } of a request with many pushes.
 
 const http = require('node:http');
 const http2 = require('node:http2');
 const tls = require('node:tls');
 
 const { NGHTTP2_INTERNAL_ERROR, NGHTTP2_NO_ERROR } = http2.constants;
-const MAX_BODY_BYTES = 65536;
+const MAX_BODY_BYTES = 1 << 20;
 const SWEEP_MS = 100;
 const LINGER_AFTER_GOAWAY_MS = 500;
 const NO_ANSWER = { status: 0, reason: 'NoAnswer' };
@@ -24,6 +25,7 @@ const DEFAULT_FAULTS = {
   forbiddenReason: '',
   credentialEnvironment: 'both',
   projectQuota: 'free',
+  withholdReceipts: false,
   retryAfterS: 1,
   tokenLifetimeS: 3600,
   minTokenIntervalS: 1200,
@@ -58,6 +60,7 @@ class Gateway {
   reset() {
     this.faults = { ...DEFAULT_FAULTS, ...this.startFaults, inOutage: false };
     this.deferred = null;
+    this.tcpConnections = 0;
     clearTimeout(this.outageTimer);
     this.protocol.reset();
     for (const connection of this.connections) {
@@ -106,6 +109,7 @@ class Gateway {
     }, (socket) => this.accept(socket, environment));
     return server.on('connection', (socket) => {
       this.sockets.add(socket);
+      this.tcpConnections += 1;
       socket.on('error', ignore).on('close', () => this.sockets.delete(socket));
       if (this.isUnreachable()) socket.destroy();
     });
@@ -208,14 +212,15 @@ class Gateway {
       if (owesSuccess) ledger.count(name, 'unanswered');
     });
 
-    readBody(exchange.input, (body, bytes) => {
+    readBody(exchange.input, async (body, bytes) => {
       if (!exchange.isOpen()) return;
       Object.assign(request, { body, bytes });
       let decision = connection.stalled ? NO_ANSWER : protocol.handle(request, connection, this.faults);
+      if (decision instanceof Promise) decision = await decision;
       if (decision.failureMode === 'noAnswer') decision = { ...NO_ANSWER, token: decision.token };
-      if (isPush) ledger.record(name, connection, request, decision);
+      for (const part of isPush ? decision.parts ?? [{}] : []) ledger.record(name, connection, request, { ...decision, ...part });
       if (!decision.status) return;
-      owesSuccess = isPush && decision.status === 200 && !decision.dryRun;
+      owesSuccess = isPush && decision.status < 300 && !decision.dryRun;
       if (owesSuccess && this.deferred && --this.deferred.left === 0) this.applyFaults(this.deferred.faults);
 
       const answer = () => {

@@ -90,6 +90,7 @@ struct RouteAccessTests {
         Rule("GET /push", .master(push)),
         Rule("POST /push/preview", .master(push)),
         Rule("GET /push/channels", .master(push)),
+        Rule("GET /push/web-key", .clientKey),
         Rule("GET /push/policy", .master(push)),
         Rule("PUT /push/policy", .master(push), writes: true),
         Rule("GET /push/{id}", .master(push)),

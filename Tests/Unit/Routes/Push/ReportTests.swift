@@ -25,7 +25,8 @@ import Testing
             [:], ["localeIdentifier": "de-AT"], ["deviceType": "android"], ["deviceType": "web"],
             ["deviceToken": .null],
         ]
-        try await InProcessServer.run { belfry in
+        let push = try InProcessServer.simulator.get().pushSettings.object?.filter { $0.key != "web" }
+        try await InProcessServer.run(settings: ["push": .object(try #require(push))]) { belfry in
             try await belfry.seed(0..<rows.count) { rows[$0] }
             let body: JSON = [
                 "channels": ["news"], "data": ["alert": "Hi", "alert-de": "Hallo", "badge": "Increment"],

@@ -25,7 +25,7 @@ final class InProcessServer: TestServer {
     private static let limit = ConcurrencyLimit(CurrentProcess.coreCount + 2)
 
     /// Takes every test's pushes. Making its keys is slow, so there is only one.
-    private static let simulator = Result {
+    static let simulator = Result {
         // The runs on the two databases can overlap, so each has a folder.
         let folder = "\(Bundle.main.bundleURL.path)/simulator-keys-\(TestDatabase.isPostgres ? "postgres" : "sqlite")"
         return try Simulator(credentials: SimulatorCredentials(folder: folder))
