@@ -97,24 +97,30 @@ def alternating_rates(load: Load, *ports: int) -> list[float]:
 @contextmanager
 def start_nginx(folder: Path, reply: Reply) -> Iterator[int]:
     """Answers every request with the headers and body of `reply`, from memory. Returns its port."""
-    folder.mkdir()
     port = free_port()
     kept = [(name, value) for name, value in reply.headers.items() if name.lower() not in WRITTEN_BY_NGINX]
     headers = " ".join(f"add_header {name} '{value}';" for name, value in kept)
-    temporary = " ".join(f"{kind}_temp_path tmp;" for kind in ("client_body", "proxy", "fastcgi", "uwsgi", "scgi"))
     body = json.dumps(reply.json, separators=(",", ":"))
+    server = f"""
+        access_log off; default_type '{reply.headers["Content-Type"]}';
+        server {{ listen 127.0.0.1:{port}; {headers} return 200 '{body}'; }}"""
+    with run_nginx(folder, port, server):
+        yield port
+
+
+@contextmanager
+def run_nginx(folder: Path, port: int, directives: str) -> Iterator[None]:
+    """`directives` go into its `http` block, and make it listen on `port`."""
+    folder.mkdir()
+    temporary = " ".join(f"{kind}_temp_path tmp;" for kind in ("client_body", "proxy", "fastcgi", "uwsgi", "scgi"))
     (folder / "nginx.conf").write_text(f"""
         daemon off; pid nginx.pid; worker_processes {THREADS};
         events {{}}
-        http {{
-            access_log off; keepalive_requests 1000000000; {temporary}
-            default_type '{reply.headers["Content-Type"]}';
-            server {{ listen 127.0.0.1:{port}; {headers} return 200 '{body}'; }}
-        }}""")
+        http {{ keepalive_requests 1000000000; {temporary} {directives} }}""")
     nginx = shutil.which("nginx") or "/usr/sbin/nginx"
     with running([nginx, "-p", folder, "-c", "nginx.conf", "-e", "stderr"]):
         wait_for("nginx to listen", lambda: is_listening(port), interval=0.02)
-        yield port
+        yield
 
 
 def free_port() -> int:
