@@ -26,9 +26,13 @@ let shared: [Target.Dependency] = [
     "Runtime", "ServiceCatalog", "Storage", "TextMatching",
 ]
 
+let client = Product.library(name: "BelfryClient", targets: ["BelfryClient"])
+
 let package = Package(
     name: "Belfry",
+    platforms: [.iOS(.v17), .macOS(.v14)],
     products: [
+        client,
         .executable(name: "belfry", targets: ["belfry"]),
         .executable(name: "belfry-analytics", targets: ["belfry-analytics"]),
         .executable(name: "belfry-config", targets: ["belfry-config"]),
@@ -59,6 +63,7 @@ let package = Package(
 
         module("Shared/System/Platform"),
         module("Shared/ParseCore"),
+        module("Shared/BelfryClient", [.target(name: "CSQLite", condition: .when(platforms: [.linux])), "ParseCore"]),
         module("Shared/RegexMatching", ["CPCRE2", "ParseCore"]),
         module("Shared/TextMatching", ["CStemmer", "LocaleData", "ParseCore"]),
         module("Shared/TimeZones", ["LocaleData", "ParseCore", "Platform", "ZoneRules"]),
@@ -141,6 +146,12 @@ if Context.environment["BELFRY_FUZZ"] != nil {
             name: "fuzz", dependencies: shared + ["ConfigModel", "Push", "TestSupport", "Transfer"],
             path: "Tests/Fuzz/Targets"))
 }
+
+// The server needs Linux. Elsewhere the package is the client alone, which uses the system's own SQLite.
+#if !os(Linux)
+    package.products = [client]
+    package.targets = [module("Shared/ParseCore"), module("Shared/BelfryClient", ["ParseCore"])]
+#endif
 
 for target in package.targets where target.type != .system && target.type != .plugin {
     target.swiftSettings = [

@@ -1,0 +1,198 @@
+import Foundation
+internal import ParseCore
+
+/// Accounts. These calls are never queued, since credentials must not wait on disk.
+extension Belfry {
+    /// The user who is logged in, as the device last saw them. It needs no network.
+    public func currentUser<Fields: UserModel>(as model: Fields.Type = User.self) async throws -> Record<Fields>? {
+        guard let session = try sessions.current() else { return nil }
+        return try await user(of: session)
+    }
+
+    /// Whether the user who is logged in is a guest.
+    public var isGuest: Bool {
+        get throws { try sessions.current()?.guestID != nil }
+    }
+
+    /// Makes an account from the record's fields, which must include `username`, and logs in.
+    ///
+    /// A guest becomes that user, and keeps the same id, pins and waiting writes.
+    @discardableResult
+    public func signUp<Fields: UserModel>(_ user: Record<Fields>, password: String) async throws -> Record<Fields> {
+        let draft = try user.draft()
+        var body = try await resolved(draft.row == nil ? draft.fields : draft.changes)
+        body["password"] = .string(password)
+        guard let guest = try sessions.current(), guest.guestID != nil else {
+            return try await startSession(["users"], body: body)
+        }
+        body["authData"] = ["anonymous": .null]
+        try await changeCredentials(body, of: guest, staysGuest: false)
+        return try await refreshUser(as: Fields.self)
+    }
+
+    /// Logs in with a password. The user's waiting writes then go on.
+    @discardableResult
+    public func logIn<Fields: UserModel>(username: String, password: String, as model: Fields.Type = User.self)
+        async throws -> Record<Fields>
+    {
+        try await startSession(["login"], body: ["username": .string(username), "password": .string(password)])
+    }
+
+    /// Logs in with a provider, such as `apple` with `id` and `token`. An identity that is new gets an account.
+    @discardableResult
+    public func logIn<Fields: UserModel>(
+        provider: String, credentials: [String: String], as model: Fields.Type = User.self
+    )
+        async throws -> Record<Fields>
+    {
+        try await startSession(["users"], body: ["authData": [provider: try Coding.encode(credentials)]])
+    }
+
+    /// Logs in as a new guest, unless a guest is logged in already. After a log-out, a guest cannot come back.
+    @discardableResult
+    public func logInAsGuest<Fields: UserModel>(as model: Fields.Type = User.self) async throws -> Record<Fields> {
+        if let session = try sessions.current(), session.guestID != nil { return try await user(of: session) }
+        let id = UUID().uuidString.lowercased()
+        return try await startSession(["users"], body: ["authData": ["anonymous": ["id": .string(id)]]], guestID: id)
+    }
+
+    /// Lets the current user log in with a provider too; nil takes that away. A guest becomes an ordinary user.
+    public func link(provider: String, credentials: [String: String]?) async throws {
+        guard let session = try sessions.current() else { throw BelfryError.notLoggedIn }
+        var identities: JSONObject = [provider: try Coding.encode(credentials)]
+        if session.guestID != nil, credentials != nil { identities["anonymous"] = .null }
+        try await changeCredentials(["authData": .object(identities)], of: session, staysGuest: credentials == nil)
+    }
+
+    /// Sets the current user's password, which ends the user's sessions on other devices.
+    public func changePassword(to password: String) async throws {
+        guard let session = try sessions.current() else { throw BelfryError.notLoggedIn }
+        try await changeCredentials(["password": .string(password)], of: session, staysGuest: true)
+    }
+
+    /// Has the server mail a link with which to set a new password.
+    public func requestPasswordReset(email: String) async throws {
+        _ = try await sessions.send("POST", ["requestPasswordReset"], body: ["email": .string(email)], as: nil)
+    }
+
+    /// Reads the current user and the user's roles from the server. Local queries use the roles for ACLs.
+    @discardableResult
+    public func refreshUser<Fields: UserModel>(as model: Fields.Type = User.self) async throws -> Record<Fields> {
+        guard let session = try sessions.current() else { throw BelfryError.notLoggedIn }
+        let revision = try await store.read { try $0.revision() }
+        try await keep(try await sessions.send("GET", ["users", "me"], as: session), of: session, revision: revision)
+        try await refreshRoles(of: session)
+        return try await user(of: session)
+    }
+
+    /// Forgets the session, and ends it on the server if that can be reached.
+    ///
+    /// The user's cached results are removed. The pins and waiting writes are hidden until the user logs in again.
+    public func logOut() async throws {
+        let session: Session?
+        do {
+            session = try sessions.current()
+        } catch let error as BelfryError where error.kind == .damagedStore {
+            session = nil
+        }
+        try await sessions.set(nil)
+        guard let session else { return }
+        _ = try? await server.send(try server.request("POST", ["logout"], body: [:], session: session))
+        try await store.write(as: session.userID) { try $0.clearCache() }
+    }
+
+    /// The fields with the server's ids, for a request that is not queued and so cannot wait for any.
+    func resolved(_ fields: JSONObject) async throws -> JSONObject {
+        try await store.read { try $0.resolveAll(in: fields) }
+    }
+
+    private func startSession<Fields: UserModel>(_ path: [String], body: JSONObject, guestID: String? = nil)
+        async throws -> Record<Fields>
+    {
+        let revision = try await store.read { try $0.revision() }
+        let session = try await sessions.replacingToken {
+            let reply = try await sessions.send("POST", path, body: .object(body), as: nil)
+            guard let id = reply["objectId"]?.string else { throw Server.malformedReply }
+            guard let token = reply["sessionToken"]?.string else {
+                throw BelfryError(
+                    .notLoggedIn, "The account was made. Its address must be verified before a log-in.", code: 205)
+            }
+            let session = Session(userID: id, token: token, guestID: guestID)
+            // The reply to a sign-up has only what the server has added.
+            let row = body.filter { reply["updatedAt"] == nil && $0.key != "password" }.merging(reply.object ?? [:])
+            try await keep(.object(row), of: session, revision: revision)
+            try await sessions.set(session)
+            return session
+        }
+        sendNow()
+        // The log-in has worked, even if the network fails now.
+        if let user = try? await refreshUser(as: Fields.self) { return user }
+        return try await user(of: session)
+    }
+
+    private func changeCredentials(_ body: JSONObject, of session: Session, staysGuest: Bool) async throws {
+        do {
+            try await sessions.replacingToken {
+                let reply = try await sessions.send("PUT", ["users", session.userID], body: .object(body), as: session)
+                var changed = session
+                changed.token = reply["sessionToken"]?.string ?? session.token
+                if !staysGuest { changed.guestID = nil }
+                try await sessions.set(changed, replacing: session)
+            }
+        } catch let error as BelfryError where error.kind == .notLoggedIn {
+            try await sessions.ended(session)
+            throw error
+        }
+        sendNow()
+    }
+
+    private func keep(_ user: JSON, of session: Session, revision: Int64) async throws {
+        let rows = try ServerRows([user], className: User.className, revision: revision)
+        try await store.write(as: session.userID) { try $0.receive(rows, keepsAll: true) }
+    }
+
+    private func user<Fields: UserModel>(of session: Session) async throws -> Record<Fields> {
+        let stored = try await store.read(as: session.userID) { tables in
+            let reader = try LocalReader(tables)
+            return try reader.row(ObjectRef(className: User.className, id: session.userID))
+                .map { try reader.snapshot(of: $0, className: User.className) }
+        }
+        // The Keychain outlives a reinstall, so there can be a session without a stored user.
+        guard let stored else { return try await fetch(Pointer(id: session.userID)) }
+        return try Record(stored)
+    }
+
+    /// Finds the roles that hold the user, then the roles that hold those, and so on.
+    private func refreshRoles(of session: Session) async throws {
+        var names = Set<String>()
+        var constraints: JSON? = ["users": JSON(pointerTo: session.userID, in: User.className)]
+        while let current = constraints {
+            let roles: [JSON]
+            do {
+                let parameters: JSONObject = ["where": current, "keys": "name", "limit": 10_000]
+                roles = try await send(parameters, to: ParseClass.role.name, as: session)["results"]?.array ?? []
+            } catch let error as BelfryError where error.kind == .refused {
+                // The class of roles is closed to clients.
+                return
+            }
+            let added = roles.filter { names.insert($0["name"]?.string ?? "").inserted }
+            let pointers = added.compactMap { $0["objectId"]?.string }.map {
+                JSON(pointerTo: $0, in: ParseClass.role.name)
+            }
+            constraints = pointers.isEmpty ? nil : ["roles": ["$in": .array(pointers)]]
+        }
+        try await store.write(as: session.userID) { [names] in try $0.setRoles(names) }
+    }
+}
+
+extension Tables {
+    /// Throws if a pointer or a file has only a local id.
+    func resolveAll(in fields: JSONObject) throws -> JSONObject {
+        let json = try resolve(.object(fields))
+        guard json.localIDs.isEmpty else {
+            throw BelfryError(
+                .invalidInput, "An object or a file in this call has not reached the server. Save it first.")
+        }
+        return json.object ?? [:]
+    }
+}

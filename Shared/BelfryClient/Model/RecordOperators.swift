@@ -1,0 +1,60 @@
+/// Changes that the server applies to its own value, so that those of other devices are not overwritten.
+extension Record {
+    /// Adds to a number.
+    public mutating func increment<Number: Numeric & Encodable>(
+        _ field: WritableKeyPath<Fields, Number>, by amount: Number = 1
+    ) {
+        apply("Increment", ("amount", amount), to: field, result: value[keyPath: field] + amount)
+    }
+
+    /// Adds to a number, which counts as 0 if it is missing.
+    public mutating func increment<Number: Numeric & Encodable>(
+        _ field: WritableKeyPath<Fields, Number?>, by amount: Number = 1
+    ) {
+        apply("Increment", ("amount", amount), to: field, result: (value[keyPath: field] ?? 0) + amount)
+    }
+
+    /// Appends to an array. With `unique`, it leaves out the elements that are there already.
+    public mutating func append<Element: Encodable>(
+        _ elements: [Element], to field: WritableKeyPath<Fields, [Element]>, unique: Bool = false
+    ) {
+        let result = Self.appending(elements, to: value[keyPath: field], unique: unique)
+        apply(unique ? "AddUnique" : "Add", ("objects", elements), to: field, result: result)
+    }
+
+    /// Appends to an array that may be missing. With `unique`, it leaves out the elements that are there already.
+    public mutating func append<Element: Encodable>(
+        _ elements: [Element], to field: WritableKeyPath<Fields, [Element]?>, unique: Bool = false
+    ) {
+        let result = Self.appending(elements, to: value[keyPath: field] ?? [], unique: unique)
+        apply(unique ? "AddUnique" : "Add", ("objects", elements), to: field, result: result)
+    }
+
+    /// Removes every equal element from an array.
+    public mutating func remove<Element: Encodable>(
+        _ elements: [Element], from field: WritableKeyPath<Fields, [Element]>
+    ) {
+        let result = value[keyPath: field].filter { !Self.list(elements, has: $0) }
+        apply("Remove", ("objects", elements), to: field, result: result)
+    }
+
+    /// Removes every equal element from an array that may be missing.
+    public mutating func remove<Element: Encodable>(
+        _ elements: [Element], from field: WritableKeyPath<Fields, [Element]?>
+    ) {
+        let result = (value[keyPath: field] ?? []).filter { !Self.list(elements, has: $0) }
+        apply("Remove", ("objects", elements), to: field, result: result)
+    }
+
+    private static func appending<Element: Encodable>(_ elements: [Element], to old: [Element], unique: Bool)
+        -> [Element]
+    {
+        elements.reduce(into: old) { result, element in
+            if !unique || !list(result, has: element) { result.append(element) }
+        }
+    }
+
+    private static func list<Element: Encodable>(_ elements: [Element], has element: Element) -> Bool {
+        elements.contains { encodeAlike($0, element) }
+    }
+}

@@ -1,0 +1,136 @@
+import Foundation
+internal import ParseCore
+
+/// Sends the queued writes, one at a time in each lane.
+final class Sender: Sendable {
+    /// How a lane's tries have gone in this process.
+    struct LaneStatus {
+        var failuresInARow = 0
+        var totalFailures = 0
+        var lastError: BelfryError?
+        var pausedUntil: ContinuousClock.Instant?
+    }
+
+    /// Takes the progress of an upload, by the file's local id.
+    let progressHandlers = Locked<[String: @Sendable (Double) -> Void]>([:])
+    private let store: Store
+    private let server: Server
+    private let sessions: Sessions
+    private let claimant = UUID().uuidString
+    private let statuses = Locked<[Lane: LaneStatus]>([:])
+
+    init(store: Store, server: Server, sessions: Sessions) {
+        self.store = store
+        self.server = server
+        self.sessions = sessions
+    }
+
+    func status(of lane: Lane) -> LaneStatus { statuses.current[lane] ?? LaneStatus() }
+
+    /// Ends the back-off of every lane.
+    func resume() {
+        statuses.withLock { statuses in
+            for lane in Lane.allCases { statuses[lane]?.pausedUntil = nil }
+        }
+        store.changes.notify()
+    }
+
+    /// Runs until it is cancelled.
+    func run(_ lane: Lane) async {
+        var timer: Task<Void, any Error>?
+        for await _ in store.changes.stream() {
+            timer?.cancel()
+            guard let next = await drain(lane) else { continue }
+            timer = Task { [store] in
+                try await Task.sleep(until: next)
+                store.changes.notify()
+            }
+        }
+        timer?.cancel()
+    }
+
+    /// Sends until nothing more can go. Returns when to look again, if no change in the store will say so.
+    private func drain(_ lane: Lane) async -> ContinuousClock.Instant? {
+        if let until = status(of: lane).pausedUntil, until > .now { return until }
+        while !Task.isCancelled {
+            do {
+                let session = lane == .user ? try sessions.current() : nil
+                if lane == .user, session == nil { return nil }
+                let step = try await store.write(as: session.owner, notifies: false) { [claimant] in
+                    try $0.claimNext(in: lane, for: claimant)
+                }
+                switch step {
+                case .idle: return nil
+                case .waitForOthers: return .now + .seconds(1)
+                case .lookAgain: store.changes.notify()
+                case .send(let write, let file): try await deliver(write, file: file, as: session)
+                }
+                statuses.withLock { $0[lane]?.failuresInARow = 0 }
+            } catch {
+                return Task.isCancelled ? nil : pause(lane, after: BelfryError(error, otherwise: .unavailable))
+            }
+        }
+        return nil
+    }
+
+    private func pause(_ lane: Lane, after error: BelfryError) -> ContinuousClock.Instant {
+        var status = status(of: lane)
+        status.failuresInARow += 1
+        status.totalFailures += 1
+        status.lastError = error
+        let until = ContinuousClock.now + server.configuration.retryDelay(status.failuresInARow)
+        status.pausedUntil = until
+        statuses.withLock { $0[lane] = status }
+        store.changes.notify()
+        return until
+    }
+
+    /// It throws if the write is to be tried again.
+    private func deliver(_ write: QueuedWrite, file: File.Content?, as session: Session?) async throws {
+        let renewal = Task { [store, claimant] in
+            while true {
+                try await Task.sleep(for: Tables.claimTime / 3)
+                try await store.write(notifies: false) { try $0.renewClaim(on: write, for: claimant) }
+            }
+        }
+        defer { renewal.cancel() }
+        do {
+            let reply = try await send(write, file: file, as: session)
+            try await store.write { try $0.complete(write, reply: reply) }
+        } catch let error as BelfryError where error.kind == .refused {
+            try await store.write { try $0.setAside(write, because: error) }
+        } catch {
+            // If this fails too, the claim runs out by itself.
+            _ = try? await store.write(notifies: false) { [claimant] in try $0.releaseClaim(on: write, for: claimant) }
+            throw error
+        }
+    }
+
+    private func send(_ write: QueuedWrite, file: File.Content?, as session: Session?) async throws -> JSON {
+        // The installation goes as whoever is logged in, so that a webhook can check its `user`. It has no operator
+        // that could count twice under another owner's key.
+        let session = write.kind == .installation ? try sessions.current() : session
+        let target = write.target
+        let route: (method: String, path: [String], replyKey: String?) =
+            switch write.kind {
+            case .create: ("POST", ["classes", target.className], "objectId")
+            case .update: ("PUT", ["classes", target.className, target.id], "updatedAt")
+            case .delete: ("DELETE", ["classes", target.className, target.id], nil)
+            case .upload: ("POST", ["files", file?.name ?? ""], "name")
+            case .installation: ("POST", ["installations"], "objectId")
+            case .event: ("POST", ["events", target.id], nil)
+            }
+        var request = try server.request(route.method, route.path, session: session)
+        request.headers["Idempotency-Key"] = write.idempotencyKey
+        request.body = write.kind == .delete ? nil : file?.data ?? Data(write.body.utf8)
+        if let file { request.headers["Content-Type"] = file.type ?? "application/octet-stream" }
+        let reply = try await sessions.send(request, as: session) { [progressHandlers] share in
+            progressHandlers.current[target.id]?(share)
+        }
+        let isExpected = route.replyKey.map { reply[$0]?.string != nil } ?? (reply == [:])
+        guard isExpected || (write.kind == .installation && reply["updatedAt"] != nil) else {
+            throw Server.malformedReply
+        }
+        return reply
+    }
+}
