@@ -131,6 +131,9 @@ let package = Package(
         .testTarget(
             name: "EndToEndTests", dependencies: ["APITestSupport", "ParseCore", "Platform", "Storage", "TestSupport"],
             path: "Tests/EndToEnd"),
+        .testTarget(
+            name: "ClientTests", dependencies: ["APITestSupport", "BelfryClient", "Platform", "TestSupport"],
+            path: "Tests/Client"),
         .executableTarget(
             name: "benchmark-gateway", dependencies: ["ParseCore", "Platform", "Simulator"],
             path: "Tests/Benchmarks/Gateway"),

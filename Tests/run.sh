@@ -21,8 +21,8 @@ test_options=("$@")
 postgres_suites='EndToEndTests\.(Format|Locking|LostAnswer|LostDatabase|Partition|Postgres|Replica|Restore)Tests|RoutesTests\.ConcurrentIngestTests'
 # The end-to-end suites that put a server under load or faults for long. The plain run leaves them out.
 stress_suites='EndToEndTests\.(AnalyticsLoad|Chaos|Connection|FullDisk|Limit|ManyClients|Nginx|Replica)Tests'
-# These never open a database, so running them on PostgreSQL would only repeat them.
-databaseless_modules='(Config|HTTP|ParseCore|Platform|Push|Simulator)Tests\.'
+# These never open a database, or only SQLite, so running them on PostgreSQL would only repeat them.
+databaseless_modules='(Client|Config|HTTP|ParseCore|Platform|Push|Simulator)Tests\.'
 
 # The tests' build has a folder of its own, so that it can run beside the release build.
 test_build=.build/tests
@@ -146,7 +146,7 @@ unit_tests() { SWT_EXPERIMENTAL_MAXIMUM_PARALLELIZATION_WIDTH=16 swift_tests "$1
 run_unit_tests() {
     # These wait for real timeouts of a few seconds, so they get a process that no other test keeps busy.
     background_stage "HTTP tests" swift_tests 'HTTPTests\.'
-    test_stage "Unit and route tests" unit_tests '(?!(EndToEnd|HTTP)Tests\.)'
+    test_stage "Unit and route tests" unit_tests '(?!(Client|EndToEnd|HTTP)Tests\.)'
 }
 
 run_quick() {
@@ -167,6 +167,7 @@ run_plain() {
     start_postgres
     BELFRY_TEST_WORKSPACES=2 background_stage "Tests about PostgreSQL" on_postgres swift_tests "$postgres_suites"
     test_stage "End-to-end tests" swift_tests "$end_to_end"
+    test_stage "The Swift client" swift_tests 'ClientTests\.'
     if is_unfiltered; then test_stage "App data" python_tests Tests/AppData; fi
 }
 

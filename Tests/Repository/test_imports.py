@@ -14,6 +14,7 @@ LAYERS = [
     "Services/Executables/",
     "Services/AllServices",
     "Services/",
+    "Shared/BelfryClient",
     "Shared/Objects",
     "Shared/ServiceCatalog",
     "Shared/ParseAPI",
@@ -105,21 +106,27 @@ def test_parse_core_is_portable(targets):
     assert [setting for setting in core["settings"] if "unsafeFlags" in setting["kind"]] == []
 
 
-def test_only_parse_core_names_the_whole_of_foundation(targets):
+def test_the_client_stands_on_parse_core_and_sqlite_alone(targets):
+    assert reachable(targets, "BelfryClient") == {"CSQLite", "ParseCore"}
+    assert [setting for setting in targets["BelfryClient"]["settings"] if "unsafeFlags" in setting["kind"]] == []
+    assert [name for name in targets if "BelfryClient" in reachable(targets, name) and depth(targets[name]) > 0] == []
+
+
+def test_the_server_does_not_name_the_whole_of_foundation(targets):
     """On Linux it brings a large ICU of its own. ParseCore falls back to it on Apple's systems alone."""
     files = [
         file
         for target in targets.values()
-        if depth(target) > 0 and target["type"] != "plugin" and target["name"] != "ParseCore"
+        if depth(target) > 0 and target["type"] != "plugin" and target["name"] not in ("BelfryClient", "ParseCore")
         for file in (ROOT / target["path"]).rglob("*.swift")
     ]
     whole = re.compile(r"\bimport Foundation(?!Essentials)")
     assert [file for file in files if whole.search(file.read_text())] == []
 
 
-def test_sql_stands_only_in_storage():
+def test_sql_stands_only_in_storage_and_in_the_clients_store():
     sql = re.compile(r"\b(SELECT .* FROM|INSERT INTO|UPDATE \w+ SET|DELETE FROM|CREATE TABLE|PRAGMA)\b")
     files = [file for folder in ("Services", "Shared") for file in (ROOT / folder).rglob("*.swift")]
-    assert {file.relative_to(ROOT).parts[:2] for file in files if sql.search(file.read_text())} == {
-        ("Shared", "Storage")
-    }
+    found = {str(file.relative_to(ROOT)) for file in files if sql.search(file.read_text())}
+    assert found
+    assert [file for file in found if not file.startswith(("Shared/Storage/", "Shared/BelfryClient/Store/"))] == []

@@ -97,9 +97,9 @@ extension Belfry {
             try tables.unansweredCreates().first { $0.target.className == className }?.key
         }
         guard let key = try await store.read(as: owner, unanswered) else { return }
-        let failuresBefore = sender.status(of: .objects(of: owner)).totalFailures
+        let failuresBefore = sender.objectFailures.count
         sendNow()
-        for _ in 0..<40 where sender.status(of: .objects(of: owner)).totalFailures == failuresBefore {
+        for _ in 0..<40 where sender.objectFailures.count == failuresBefore {
             try await Task.sleep(for: .milliseconds(25))
             if try await store.read(as: owner, unanswered) != key { return }
         }

@@ -102,9 +102,12 @@ extension Belfry {
                 try tables.receiveAbsence(of: ref, revision: .max)
                 return operation == "delete" ? .deleted(id: stableID) : .left(id: stableID)
             }
-            // An event can be older than any stored copy, so only their dates can tell.
+            // An event can be older than any stored copy, so only their dates can tell. But a row that was hidden has
+            // no copy, and comes back with `enter`.
+            let isBack = try operation == "enter" && tables.object(ref)?.base == nil
+            let rows = try ServerRows([object], className: ref.className, revision: isBack ? .max : 0)
             var reader = try LocalReader(tables)
-            reader.received = try tables.receive(try ServerRows([object], className: ref.className, revision: 0)).rows
+            reader.received = try tables.receive(rows).rows
             if operation == "leave" { return .left(id: stableID) }
             guard let row = try reader.row(ref) else { return nil }
             let record = try Record<Fields>(try reader.snapshot(of: row, className: ref.className))

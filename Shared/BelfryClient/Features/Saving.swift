@@ -86,7 +86,7 @@ extension Belfry {
     func sendAndWait(as owner: String, for id: String, _ plan: @escaping @Sendable (inout SavePlanner) throws -> Void)
         async throws
     {
-        let failuresBefore = sender.status(of: .objects(of: owner)).totalFailures
+        let failuresBefore = sender.objectFailures.count
         let (own, earlier) = try await store.write(as: owner) { tables in
             let earlier = try tables.writes(
                 where: "id = \(try tables.resolve(id: id)) AND owner = \(owner) AND failure IS NULL")
@@ -109,7 +109,7 @@ extension Belfry {
     /// - Parameter failuresBefore: If given, a further failure to reach the server ends the wait.
     private func wait(for keys: [Int64], of owner: String, failuresBefore: Int?) async throws -> BelfryError? {
         for await _ in changes {
-            let status = sender.status(of: .objects(of: owner))
+            let failures = sender.objectFailures
             let left = try await store.read { [keys] tables in
                 var left: [QueuedWrite] = []
                 // The last to be queued is usually the last to go, so one look is enough until the end.
@@ -122,7 +122,7 @@ extension Belfry {
             if !waiting.owner.isEmpty, try sessions.current().owner != owner {
                 throw BelfryError(.notLoggedIn, "The session has ended. The write waits for the user's next log-in.")
             }
-            if let failuresBefore, status.totalFailures > failuresBefore, let error = status.lastError {
+            if let failuresBefore, failures.count > failuresBefore, let error = failures.last {
                 throw BelfryError(
                     .stillQueued, "The write is queued, and will be retried. \(error.message)", code: error.code)
             }

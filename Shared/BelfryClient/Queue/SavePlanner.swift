@@ -105,6 +105,7 @@ struct SavePlanner {
         guard parseClass != .user || (body["password"] == nil && body["authData"] == nil) else {
             throw BelfryError(.invalidInput, "Credentials are never queued on disk. Use changePassword or link.")
         }
+        if kind != .create { try require(ref.json) }
         _ = try Update(body, objectId: kind == .create ? nil : ref.id, in: parseClass, limits: Limits())
         // The server's answer to a body that it cannot read has no code, and so would be retried for ever.
         let bytes = JSON.object(body).bytes

@@ -4,10 +4,8 @@ internal import ParseCore
 /// Sends the queued writes, one at a time in each lane.
 final class Sender: Sendable {
     /// How a lane's tries have gone in this process.
-    struct LaneStatus {
+    private struct LaneStatus {
         var failuresInARow = 0
-        var totalFailures = 0
-        var lastError: BelfryError?
         var pausedUntil: ContinuousClock.Instant?
     }
 
@@ -18,6 +16,7 @@ final class Sender: Sendable {
     private let sessions: Sessions
     private let claimant = UUID().uuidString
     private let statuses = Locked<[Lane: LaneStatus]>([:])
+    private let failures = Locked<(count: Int, last: BelfryError?)>((0, nil))
 
     init(store: Store, server: Server, sessions: Sessions) {
         self.store = store
@@ -25,7 +24,10 @@ final class Sender: Sendable {
         self.sessions = sessions
     }
 
-    func status(of lane: Lane) -> LaneStatus { statuses.current[lane] ?? LaneStatus() }
+    /// How many tries to send an object or a file have failed, and why the last did.
+    var objectFailures: (count: Int, last: BelfryError?) { failures.current }
+
+    private func status(of lane: Lane) -> LaneStatus { statuses.current[lane] ?? LaneStatus() }
 
     /// Ends the back-off of every lane.
     func resume() {
@@ -76,8 +78,7 @@ final class Sender: Sendable {
     private func pause(_ lane: Lane, after error: BelfryError) -> ContinuousClock.Instant {
         var status = status(of: lane)
         status.failuresInARow += 1
-        status.totalFailures += 1
-        status.lastError = error
+        if lane == .user || lane == .device { failures.withLock { $0 = ($0.count + 1, error) } }
         let until = ContinuousClock.now + server.configuration.retryDelay(status.failuresInARow)
         status.pausedUntil = until
         statuses.withLock { $0[lane] = status }

@@ -2,10 +2,10 @@ import Glibc
 import Platform
 
 /// A blocking connection to a port on 127.0.0.1.
-final class LoopbackSocket: Sendable {
-    let descriptor = socket(AF_INET, Int32(SOCK_STREAM.rawValue | SOCK_CLOEXEC.rawValue), 0)
+package final class LoopbackSocket: Sendable {
+    package let descriptor = socket(AF_INET, Int32(SOCK_STREAM.rawValue | SOCK_CLOEXEC.rawValue), 0)
 
-    init(port: Int) throws {
+    package init(port: Int) throws {
         var timeout = timeval(tv_sec: 120, tv_usec: 0)
         setsockopt(descriptor, SOL_SOCKET, SO_RCVTIMEO, &timeout, socklen_t(MemoryLayout<timeval>.size))
         var address = sockaddr_in()
@@ -22,9 +22,9 @@ final class LoopbackSocket: Sendable {
 
     /// Returns false once the server has closed the connection.
     @discardableResult
-    func send(_ bytes: [UInt8]) -> Bool { Glibc.send(descriptor, bytes, bytes.count, Int32(MSG_NOSIGNAL)) >= 0 }
+    package func send(_ bytes: [UInt8]) -> Bool { Glibc.send(descriptor, bytes, bytes.count, Int32(MSG_NOSIGNAL)) >= 0 }
 
-    func receiveToEnd() -> [UInt8] {
+    package func receiveToEnd() -> [UInt8] {
         var received = [UInt8]()
         var buffer = [UInt8](repeating: 0, count: 65_536)
         while case let count = recv(descriptor, &buffer, buffer.count, 0), count > 0 { received += buffer[..<count] }

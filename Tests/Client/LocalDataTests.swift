@@ -1,0 +1,138 @@
+import APITestSupport
+import BelfryClient
+import Foundation
+import Testing
+
+struct LocalDataTests {
+    @Test func anObjectStaysWhileALabelOrAPinnedPointerHoldsIt() async throws {
+        try await TestApp.run { app in
+            let network = TestNetwork(.offline)
+            let client = try app.client(network: network)
+            let album = Record(Album(title: "Shared"))
+            let posts = ["a", "b"].map { Record(Post(caption: $0, album: album.pointer)) }
+            func albums() async throws -> Int { try await client.count(Query<Album>(), from: .pins()) }
+            try await client.pin(posts, label: "one")
+            try await client.unpin([posts[0]], label: "one")
+            #expect(try await albums() == 1)
+            try await client.pin([posts[0]], label: "two")
+            try await client.unpinAll(label: "one")
+            #expect(try await client.find(Query<Post>(), from: .pins()).map(\.caption) == ["a"])
+            #expect(try await albums() == 1)
+            try await client.replacePins(with: [Record(Post(caption: "c"))], label: "two")
+            #expect(try await albums() == 0)
+
+            var head = Record(QueueTests.Node(name: "head"))
+            head.next = Record(QueueTests.Node(name: "tail", next: head.pointer)).pointer
+            try await client.pin([head])
+            #expect(try await client.count(Query<QueueTests.Node>(), from: .pins()) == 2)
+            try await client.unpin([head])
+            #expect(try await client.count(Query<QueueTests.Node>(), from: .pins()) == 0)
+            #expect(network.requests.current.isEmpty)
+        }
+    }
+
+    @Test(arguments: [false, true]) func localQueriesGiveWhatTheServerGives(isIndexed: Bool) async throws {
+        try await TestApp.run { app in
+            let writer = try app.client("tablet")
+            let albums = ["Sea", "Sky"].map { Record(Album(title: $0)) }
+            for (number, caption) in ["gull", "Gale", #"a\E.b"#, "gulf", "tide"].enumerated() {
+                let album = number < 4 ? albums[number % 2].pointer : nil
+                _ = try await writer.save(
+                    Record(Post(caption: caption, views: number, topics: ["all", "t\(number % 3)"], album: album)))
+            }
+            let client = try app.client()
+            try await client.pin(try await client.find(Query<Post>().include(\.album)))
+            if isIndexed {
+                try await client.createLocalIndex(on: Post.self, \.views)
+                try await client.createLocalIndex(on: Post.self, \.caption)
+                try await client.createLocalIndex(on: Post.self, \.topics)
+            }
+            let posts = Query<Post>().order(by: \.views)
+            let sea = Query<Album>().filter { $0.title == "Sea" }
+            let cases: [(Query<Post>, [Int])] = [
+                (posts.filter { $0.views > 0 && $0.views <= 3 }.skip(1).limit(1), [2]),
+                (posts.filter { $0.views.isIn([0, 4]) || $0.caption.hasSuffix("f") }, [0, 3, 4]),
+                (posts.filter { $0.caption.hasPrefix("gul") }, [0, 3]),
+                (posts.filter { $0.caption.contains(#"\E."#) }, [2]),
+                (posts.filter { $0.caption.matches(regex: "^g.l", options: "i") }, [0, 1, 3]),
+                (posts.filter { $0.topics.contains("t1") }, [1, 4]),
+                (posts.filter { _ in Constraint(json: #"{"topics":{"$gt":"t1","$lt":"b"}}"#) }, [2]),
+                (posts.filter { $0.album == nil }, [4]),
+                (posts.filter { $0.album.exists && !$0.album.matches(sea) }, [1, 3]),
+                (posts.filter { $0.album.isIn(\.album, of: posts.filter { $0.views == 2 }) }, [0, 2]),
+                (Query<Post>().order(by: \.createdAt, descending: true).limit(2), [4, 3]),
+            ]
+            for (query, views) in cases {
+                #expect(try await client.find(query).map(\.views) == views)
+                #expect(try await client.find(query, from: .pins()).map(\.views) == views)
+            }
+            let words = posts.filter { $0.caption.containsWords("gulls") }
+            #expect(try await client.find(words).count == 1)
+            #expect(await failure { try await client.find(words, from: .pins()) } == .invalidInput)
+
+            try await app.master(
+                "PUT", "/classes/Post/\(try #require(try await client.first(posts)).id)", #"{"views":7}"#)
+            _ = try await client.find(posts.select(\.views))
+            #expect(try await client.first(posts.filter { $0.views == 7 }, from: .pins())?.caption == "gull")
+        }
+    }
+
+    @Test func theCacheAnswersOfflineWithinItsAgeAndSize() async throws {
+        try await TestApp.run { app in
+            let network = TestNetwork()
+            let client = try app.client(network: network) { $0.maxCacheBytes = 2000 }
+            let tablet = try app.client("tablet")
+            let query = Query<Post>().order(by: \.caption)
+            let first = try await client.save(Record(Post(caption: "a")))
+            #expect(try await client.find(query, from: .cacheElseNetwork()).count == 1)
+            _ = try await tablet.save(Record(Post(caption: "b")))
+            var counts: [Int] = []
+            for try await posts in client.findCachedThenNetwork(query) { counts.append(posts.count) }
+            #expect(counts == [1, 2])
+
+            try await client.delete(first)
+            network.set(.offline)
+            _ = try await client.saveEventually(Record(Post(caption: "c")))
+            #expect(try await client.find(query, from: .networkElseCache()).map(\.caption) == ["b", "c"])
+            app.clockOffset.withLock { $0 = 120 }
+            #expect(await failure { try await client.find(query, from: .cache(maxAge: .seconds(60))) } == .notCached)
+
+            network.set(.online)
+            for limit in 1...20 { _ = try await client.find(query.limit(limit), from: .networkElseCache()) }
+            #expect(await failure { try await client.find(query, from: .cache()) } == .notCached)
+            #expect(try await client.find(query.limit(20), from: .cache()).count == 2)
+        }
+    }
+
+    @MainActor @Test func aListShowsItsPinsRefreshesAndPages() async throws {
+        try await TestApp.run { app in
+            let network = TestNetwork()
+            let client = try app.client(network: network)
+            let query = Query<Post>().order(by: \.views)
+            let list = RecordList(query, label: "feed", pageSize: 2, client: client)
+            #expect(list.state == .loading)
+            await list.refresh()
+            #expect(list.state == .empty)
+
+            let tablet = try app.client("tablet")
+            for views in 1...3 { _ = try await tablet.save(Record(Post(caption: "", views: views))) }
+            await list.refresh()
+            #expect(list.records.map(\.views) == [1, 2] && list.hasMore && list.state == .loaded)
+            await list.loadMore()
+            #expect(list.records.map(\.views) == [1, 2, 3] && !list.hasMore)
+
+            network.set(.offline)
+            let reopened = RecordList(query, label: "feed", pageSize: 2, client: client)
+            await reopened.refresh()
+            guard case .failed(let error) = reopened.state else { throw BelfryError(.refused, "It did not fail.") }
+            #expect(error.kind == .unavailable && reopened.records.count == 3)
+            _ = try await client.saveEventually(Record(Post(caption: "", views: 0)))
+            try await waitUntil("the new post to show") { reopened.records.map(\.views) == [0, 1, 2, 3] }
+
+            network.set(.online)
+            try await client.waitForPendingWrites()
+            await reopened.refresh()
+            #expect(try await client.find(query, from: .pins(label: "feed")).map(\.views) == [0, 1])
+        }
+    }
+}
