@@ -35,6 +35,9 @@ struct RouteAccessTests {
 
         var isKeyless: Bool { requirement == .nothing || requirement == .metricsKey }
 
+        /// A batch holds no files, so there a script's name is read as the id of a push.
+        var inBatch: Rule { path.hasSuffix(".js") ? Rule("GET /push/{id}", .master(RouteAccessTests.push)) : self }
+
         /// Names nothing that exists, so that a caller who is let in changes little.
         var samplePath: String {
             path.replacing("/schemas/{class}", with: "/schemas/_Installation").replacing(/\{\w+\}/, with: "None")
@@ -219,8 +222,9 @@ struct RouteAccessTests {
                     let alone = try await call(rule, as: caller)
                     let asItem = try await callInBatch(rule, as: caller)
                     #expect(alone == direct, "\(rule.method) \(rule.path) with \(headers)")
+                    let itemAlone = Self.expected(of: rule.inBatch, for: role, headers: headers)
                     #expect(
-                        asItem == Self.expectedInBatch(of: rule, for: role, alone: direct),
+                        asItem == Self.expectedInBatch(of: rule.inBatch, for: role, alone: itemAlone),
                         "\(rule.method) \(rule.path) in a batch with \(headers)")
                 }
             }
