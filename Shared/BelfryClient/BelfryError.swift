@@ -6,7 +6,7 @@ public struct BelfryError: Error, Hashable, Codable, Sendable, CustomStringConve
     public enum Kind: String, Codable, Sendable {
         /// The server said no, and would say so again.
         case refused
-        /// There was no usable answer: the network, a 5xx or 429, a captive portal, or wrong keys.
+        /// There was no usable answer: the network, a 5xx or 429, a captive portal, or a wrong URL or key.
         case unavailable
         /// The server could not be reached, but the write is on disk and will be retried.
         case stillQueued

@@ -102,6 +102,7 @@ struct QueueTests {
             let answers = [
                 (200, "<html>Log in to the Wi-Fi</html>"), (200, "{}"), (302, ""), (403, #"{"error":"unauthorized"}"#),
                 (429, #"{"code":155,"error":"Slow down"}"#), (500, #"{"code":1,"error":"Oops"}"#),
+                (404, #"{"code":107,"error":"There is no route"}"#),
             ]
             for (status, body) in answers {
                 network.set(.answering(status: status, body: body))
@@ -149,6 +150,29 @@ struct QueueTests {
             }
             try await client.discard(write)
             #expect(try await client.pendingWrites().isEmpty)
+        }
+    }
+
+    @Test func editsMadeWhileACreateIsUnansweredFollowIt() async throws {
+        try await TestApp.run { app in
+            let network = TestNetwork(.losingRepliesToWrites)
+            let client = try app.client(network: network)
+            var post = try await client.saveEventually(Record(Post(caption: "Draft")), pin: "mine")
+            try await waitUntil("a try") { !network.writes.isEmpty }
+            for views in 1...3 {
+                post.caption = "Edit \(views)"
+                post.increment(\.views)
+                post = try await client.saveEventually(post)
+                #expect(post.views == views)
+            }
+            network.set(.online)
+            try await client.waitForPendingWrites()
+            for source in [Source.pins(), .network] {
+                #expect(
+                    try await client.find(Query<Post>(), from: source).map { "\($0.caption), \($0.views)" } == [
+                        "Edit 3, 3"
+                    ])
+            }
         }
     }
 

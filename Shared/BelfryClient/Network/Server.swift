@@ -49,7 +49,9 @@ struct Server: Sendable {
             throw BelfryError(.unavailable, message)
         }
         let isFinal = (400..<500).contains(response.status) && ![401, 407, 408, 429].contains(response.status)
-        throw isFinal ? refusal(message, code: code) : BelfryError(.unavailable, message, code: code)
+        // Any 404 but a missing object's means that the URL is wrong, or that the server lacks the service for now.
+        let isUnknownRoute = response.status == 404 && code != ParseError.Code.objectNotFound.rawValue
+        throw isFinal && !isUnknownRoute ? refusal(message, code: code) : BelfryError(.unavailable, message, code: code)
     }
 
     static func refusal(_ message: String, code: Int) -> BelfryError {

@@ -76,11 +76,13 @@ extension Tables {
     }
 
     /// Derives `shown` anew, and with it the index entries and the pins of what the object points to.
-    func refresh(_ key: Int64) throws {
+    ///
+    /// - Parameter newest: A write that has just been queued. The earlier ones then need not be applied again.
+    func refresh(_ key: Int64, adding newest: QueuedWrite? = nil) throws {
         guard let stored = try object(key: key) else { return }
         let tables = seen(by: stored.owner)
-        let writes = try tables.waitingWrites(to: stored.ref)
-        var shown = stored.base
+        let writes = try newest.map { [$0] } ?? tables.waitingWrites(to: stored.ref)
+        var shown = newest == nil ? stored.base : stored.shown
         for write in writes { shown = try write.applied(to: shown, resolving: resolve) }
         shown = try shown.flatMap { ParseObject(wire: try resolve($0.json)) }
         try database.run("UPDATE object SET shown = \(shown?.json.text) WHERE key = \(key)")

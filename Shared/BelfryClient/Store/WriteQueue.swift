@@ -42,7 +42,7 @@ extension Tables {
             VALUES (\(owner), \((lane ?? .objects(of: owner)).rawValue), \(kind.rawValue), \(target.className),
             \(target.id), \(JSON.object(body).text), \(now.milliseconds), \(UUID().uuidString))
             """)
-        if let write = try write(key: key) { try refreshObject(of: write) }
+        if let write = try write(key: key), write.isOnObject { try refresh(try self.key(for: target), adding: write) }
         return key
     }
 
