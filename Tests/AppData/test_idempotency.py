@@ -182,12 +182,55 @@ def test_no_session_token_is_stored(t, server, form):
     assert not is_stored_or_logged(server.deployment, token)
 
 
-def test_a_large_reply_keeps_only_what_identifies_the_row(t):
-    row = Table(t, {"list": {"type": "Array"}}).add("a")
+def test_a_large_reply_keeps_only_the_fields_that_fit(t):
+    row = Table(t, {"list": {"type": "Array"}, "n": NUMBER}).add("a")
     client = keyed(device(t))
-    body = {"list": array_op("Add", "x" * 70_000)}
-    first = client.put(row.path, body).ok({**UPDATED, "list": ["x" * 70_000]})
-    client.put(row.path, body).ok({"updatedAt": first["updatedAt"]})
+    body = {"list": array_op("Add", "x" * 5000), "n": increment(1)}
+    first = client.put(row.path, body).ok({**UPDATED, "list": ["x" * 5000], "n": 1})
+    client.put(row.path, body).ok({"updatedAt": first["updatedAt"], "n": 1})
+
+
+def test_a_webhooks_outage_is_told_from_its_refusal(t):
+    notes = Table(t, {})
+    answers = ["no object", "no object", {"error": "Not this one."}]
+    set_trigger(t, notes.name, "beforeSave", lambda call: answers.pop(0))
+    phone = device(t)
+    phone.post(notes.path, {}).expect(400, has({"code": 141}))
+    keyed(phone).post(notes.path, {}).expect(503, has({"code": 141}))
+    keyed(phone).post(notes.path, {}).expect(400, {"code": 141, "error": "Not this one."})
+
+
+def test_a_repeat_is_not_refused_while_its_first_try_may_succeed(t):
+    notes = Table(t, {})
+    is_repeated = threading.Event()
+    answers = [lambda: is_repeated.wait(60) and {}, lambda: {"error": "That coupon is spent."}]
+    set_trigger(t, notes.name, "beforeSave", lambda call: answers.pop(0)())
+    client = keyed(device(t))
+    with ThreadPoolExecutor(1) as pool:
+        first = pool.submit(client.post, notes.path, {"label": "a"})
+        wait_for("the webhook's call", lambda: len(answers) == 1)
+        repeat = client.post(notes.path, {"label": "a"})
+        is_repeated.set()
+        repeat.expect(503, has({"code": 100}))
+        same(first.result(), client.post(notes.path, {"label": "a"}))
+    notes.finds({}, "a")
+
+
+def test_a_devices_export_has_no_replies_of_its_users_or_beyond_the_keys_scopes(deployment):
+    key = {"name": "support", "key": "the-support-teams-key", "scopes": ["installations", "analytics"]}
+    t = deployment.start(apiKeys=[key]).t
+    notes = Table(t, {})
+    ana = sign_up(t)
+    keyed(ana.client.with_headers({"X-Parse-Installation-Id": "tablet"})).post(notes.path, {}).expect(201)
+    own = keyed(t.as_device("tablet")).post(notes.path, {}).expect(201)
+    keyed(t.as_device("tablet")).post("/events/opened", {}).ok({})
+    assert [reply["body"] for reply in exported(t, "tablet")["storedReplies"]] == [own, {}]
+    support = t.master.with_headers({"X-Parse-Master-Key": key["key"]})
+    held = support.post("/privacy/export", {"installationIds": ["tablet"]}).ok(ANY)["results"][0]
+    assert [reply["body"] for reply in held["storedReplies"]] == [{}]
+
+    t.master.delete(f"/users/{ana.id}").ok({})
+    assert stored_counts(deployment)[0] == 1
 
 
 def test_installations_and_events_count_once(t):

@@ -15,7 +15,7 @@ struct FileTriggers {
         do {
             try await call(trigger, about: file, tags: tags, for: request)
         } catch let error as ParseError where error.code == .scriptFailed {
-            throw ParseError(code, error.message)
+            throw ParseError(code, error.message, status: error.status)
         }
     }
 

@@ -45,7 +45,9 @@ private struct PrivacyRoutes {
 
     private func export(_ request: ParseRequest) async throws -> Response {
         let selection = try await SubjectSelection(request, registry: registry, limits: limits)
-        let replies = ReplyData(storages: request.server.replyStorages)
+        let mayReadAppData = request.apiKey?.covers([.data]) ?? true
+        let replies = ReplyData(
+            storages: request.server.replyStorages.filter { mayReadAppData || !($0 is AppDataStorage) })
         let export = PersonalDataExport(selection: selection, holders: try await makeHolders() + [replies])
         var response = Response(status: 200, headers: .download(named: "personal-data.json"))
         response.stream = { try await export.write(to: $0) }

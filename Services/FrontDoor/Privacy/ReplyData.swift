@@ -11,7 +11,7 @@ struct ReplyData: PersonalDataHolder {
     let storages: [any ReplyStorage]
 
     func export(_ subject: DataSubject) async throws -> ExportedData {
-        guard let id = subject.installationId, let pages = try await pages(about: .installation(id: id)) else {
+        guard let id = subject.installationId, let pages = try await pages(ownedBy: .installation(id: id)) else {
             return ExportedData(fields: [:])
         }
         return ExportedData(fields: [:], streamedFields: [(Self.exportKey, pages)])
@@ -32,11 +32,11 @@ struct ReplyData: PersonalDataHolder {
         }
     }
 
-    /// Returns nil if there are no replies.
-    func pages(about person: KeyOwner) async throws -> ExportedData.Pages? {
+    /// Returns nil if there are no replies. A user's are not its device's, since another user may have that device now.
+    func pages(ownedBy owner: KeyOwner) async throws -> ExportedData.Pages? {
         var pages: [(storage: any ReplyStorage, entries: [(id: ReplyId, storedAt: Timestamp)])] = []
         for storage in storages {
-            let entries = try await storage.readReplies { try $0.list(about: person) }
+            let entries = try await storage.readReplies { try $0.list(ownedBy: owner) }
             for start in stride(from: 0, to: entries.count, by: Self.pageSize) {
                 pages.append((storage, Array(entries[start...].prefix(Self.pageSize))))
             }

@@ -90,7 +90,7 @@ struct UserData: Sendable {
         }
         try await files.end(to: send)
 
-        guard let pages = try await replies.pages(about: .user(id: userId)) else { return }
+        guard let pages = try await replies.pages(ownedBy: .user(id: userId)) else { return }
         var storedReplies = try await StreamedArray(named: ReplyData.exportKey, to: send)
         try await pages { try await storedReplies.write($0, to: send) }
         try await storedReplies.end(to: send)

@@ -47,8 +47,15 @@ package struct ClassTriggers: Sendable {
     package func ask(_ trigger: Trigger, _ body: JSONObject, for request: ParseRequest) async throws -> JSON? {
         guard let triggerClass, let url = urls[trigger] else { return nil }
         let call = body.merging(["triggerName": .string(trigger.rawValue)]).merging(request.callerForWebhook)
-        return try await request.server.webhooks.ask(
-            "\(triggerClass.name).\(trigger.rawValue)", at: url, call, forClient: request.isFromClient)
+        let answer: Result<JSON?, ParseError>
+        do {
+            answer = try await request.server.webhooks.answer(
+                of: "\(triggerClass.name).\(trigger.rawValue)", at: url, to: call, forClient: request.isFromClient)
+        } catch let failure as ParseError where request.hasIdempotencyKey {
+            // A caller that queues its writes must be able to tell a webhook's outage from its refusal.
+            throw ParseError(failure.code ?? .tryLater, failure.message, status: 503)
+        }
+        return try answer.get()
     }
 
     private func withFileURLs(_ value: JSON, for request: ParseRequest) -> JSON {

@@ -12,6 +12,7 @@ package final class ServerContext: Sendable {
     package let classStorages: ClassStorages?
     /// The databases that keep replies for idempotency keys.
     package let replyStorages: [any ReplyStorage]
+    let runningTries = RunningTries()
     package let webhooks: Webhooks
     package let requestCounter = RequestCounter()
     /// For calls to other servers.

@@ -13,6 +13,8 @@ extension ParseRequest {
         request.keyedWrite = write
         // A repeat is to get the first reply, not the error that a repeated request id causes.
         request.requestId = nil
+        server.runningTries.begin(write.id)
+        defer { server.runningTries.end(write.id) }
         return try await respond(request)
     }
 

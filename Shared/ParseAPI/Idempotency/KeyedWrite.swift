@@ -23,6 +23,7 @@ package final class KeyedWrite: Sendable {
     private let requestDigest: String
     /// The position that its first item has in the whole batch.
     private let firstItem: Int
+    private let runningTries: RunningTries
 
     /// - Parameter request: Its session must have been looked up, if there is app data.
     init(key: String, of request: ParseRequest) throws(ParseError) {
@@ -38,6 +39,7 @@ package final class KeyedWrite: Sendable {
         installationId = request.header("x-parse-installation-id")
         requestDigest = part?.digest ?? Self.digest(of: request, key: key)
         firstItem = part?.firstItem ?? 0
+        runningTries = request.server.runningTries
     }
 
     private init(item: Int, of batch: KeyedWrite) {
@@ -48,6 +50,7 @@ package final class KeyedWrite: Sendable {
         installationId = batch.installationId
         requestDigest = batch.requestDigest
         firstItem = 0
+        runningTries = batch.runningTries
     }
 
     /// The write that is at this position among the items of this batch.
@@ -98,11 +101,16 @@ package final class KeyedWrite: Sendable {
     /// Returns the first reply if there is one by now, and otherwise throws the refusal.
     ///
     /// The loser of a race can be refused in any way: its row is gone, its name is taken, or a webhook objects.
+    /// While another try is still running, a refusal is not final, since that one may yet succeed.
     package func firstReply(
         in storage: any ReplyStorage, contentDigest: String? = nil, orThrow refusal: ParseError
     ) async throws -> Response {
+        var wholeRequest = id
+        wholeRequest.item = ReplyId.wholeRequest
+        // This comes before the read, or the other try could finish unseen between the two.
+        let isRacing = runningTries.count(of: wholeRequest) > 1
         let first = try await storage.readReplies { try self.firstReply(in: $0, contentDigest: contentDigest) }
-        guard let first else { throw refusal }
+        guard let first else { throw isRacing ? ParseError.keyInUse : refusal }
         return first
     }
 
@@ -149,7 +157,6 @@ extension JSON {
 }
 
 extension ParseError {
-    /// A caller sees this only if the other request's reply is gone again before it can be read.
     package static let keyInUse = ParseError(.tryLater, "Another request has this Idempotency-Key. Try again.")
 
     fileprivate static let keyOfOtherRequest = ParseError(

@@ -131,6 +131,9 @@ package struct ParseRequest: Sendable {
     /// Whether the caller may write as a master on this route, and not only read.
     package var hasFullMasterRights: Bool { isMaster && !hasReadOnlyKey }
 
+    /// Whether it, or the batch that it is an item of, has an `Idempotency-Key`.
+    package var hasIdempotencyKey: Bool { header(KeyedWrite.header) != nil }
+
     /// The key that makes a repeat of this request harmless. Each item of a batch has one of its own, made from the batch's.
     package var idempotencyKey: String? {
         guard let key = header(KeyedWrite.header) else { return nil }

@@ -70,7 +70,7 @@ package struct Route: Sendable {
     package func authorize(_ request: ParseRequest) throws(ParseError) {
         try permission.check(request, allowsReadOnlyKey: allowsReadOnlyKey)
         try checkKeys(of: request)
-        if refusesIdempotencyKey, request.header(KeyedWrite.header) != nil {
+        if refusesIdempotencyKey, request.hasIdempotencyKey {
             throw ParseError(.invalidJSON, "\(title) takes no Idempotency-Key, since a repeat of it would run again.")
         }
     }

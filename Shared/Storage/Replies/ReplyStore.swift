@@ -49,15 +49,14 @@ package struct ReplyStore {
         try connection.execute("UPDATE stored_reply SET body = \(body) WHERE \(Self.condition(for: id))")
     }
 
-    /// The replies that are a user's, or that went to an installation, oldest first.
-    package func list(about person: KeyOwner) throws -> [(id: ReplyId, storedAt: Timestamp)] {
-        let sql: SQL = """
-            SELECT key_digest, item, stored_at FROM stored_reply WHERE \(Self.column(naming: person)) = \(person.digest)
-            ORDER BY stored_at, number
-            """
+    /// Oldest first.
+    package func list(ownedBy owner: KeyOwner) throws -> [(id: ReplyId, storedAt: Timestamp)] {
+        let sql: SQL =
+            "SELECT key_digest, item, stored_at FROM stored_reply WHERE owner = \(owner.digest) ORDER BY stored_at, number"
         return try connection.rows(sql) { (Self.id(in: $0), $0.time("stored_at")) }
     }
 
+    /// Removes the replies that are a user's, or that went to an installation, whoever owns them.
     package func removeAll(about people: [KeyOwner]) throws {
         for person in people {
             try connection.execute("DELETE FROM stored_reply WHERE \(Self.column(naming: person)) = \(person.digest)")

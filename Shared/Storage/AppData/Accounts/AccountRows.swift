@@ -39,7 +39,10 @@ extension AppDataTables {
             for purpose in MailPurpose.allCases { try mailTokens.removeAll(for: purpose, userId: userId) }
             try pendingMail.removeAll(ofUser: userId)
         }
-        if new == nil { try secrets.delete(userId: userId) }
+        if new == nil {
+            try secrets.delete(userId: userId)
+            try replies.removeAll(about: [.user(id: userId)])
+        }
     }
 }
 
