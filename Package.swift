@@ -1,4 +1,5 @@
 // swift-tools-version: 6.2
+import Foundation
 import PackageDescription
 
 func systemLibrary(_ name: String, apt: String) -> Target {
@@ -139,6 +140,7 @@ let package = Package(
             path: "Tests/Benchmarks/Gateway"),
         .executableTarget(
             name: "benchmark-curl-loop", dependencies: ["CurlResetGuard"], path: "Tests/Benchmarks/CurlLoop"),
+        .executableTarget(name: "benchmark-client", dependencies: ["BelfryClient"], path: "Tests/Benchmarks/Client"),
     ]
 )
 
@@ -150,15 +152,34 @@ if Context.environment["BELFRY_FUZZ"] != nil {
             path: "Tests/Fuzz/Targets"))
 }
 
-// The server needs Linux. Elsewhere the package is the client alone, which uses the system's own SQLite.
-#if !os(Linux)
-    package.products = [client]
-    package.targets = [module("Shared/ParseCore"), module("Shared/BelfryClient", ["ParseCore"])]
+/// Whether SwiftPM has fetched this package for another. It gives a manifest no direct way to tell. It reads a
+/// dependency's manifest first from Git, where the folder is `/`, and then from `checkouts`, beside its `repositories`.
+var isFetchedDependency: Bool {
+    let parent = URL(fileURLWithPath: Context.packageDirectory).deletingLastPathComponent()
+    let repositories = parent.deletingLastPathComponent().appendingPathComponent("repositories")
+    return Context.packageDirectory == "/"
+        || (parent.lastPathComponent == "checkouts" && FileManager.default.fileExists(atPath: repositories.path))
+}
+
+#if os(Linux)
+    let hasServer = !isFetchedDependency
+    let clientTargets = package.targets.filter { ["BelfryClient", "CSQLite", "ParseCore"].contains($0.name) }
+#else
+    // The server needs Linux, and Apple's systems have a SQLite module of their own.
+    let hasServer = false
+    let clientTargets = [module("Shared/ParseCore"), module("Shared/BelfryClient", ["ParseCore"])]
 #endif
 
+// Target names must be unique among all of an app's packages, even those of targets that it never builds. So an app
+// gets the client alone, and can have a Config or a Storage of its own.
+if !hasServer {
+    package.products = [client]
+    package.targets = clientTargets
+}
+
+// Xcode suppresses a dependency's warnings, and the compiler refuses to do that and treat them as errors too.
+let warnings: [SwiftSetting] = hasServer ? [.treatAllWarnings(as: .error)] : []
 for target in package.targets where target.type != .system && target.type != .plugin {
-    target.swiftSettings = [
-        .treatAllWarnings(as: .error), .enableUpcomingFeature("ExistentialAny"),
-        .enableUpcomingFeature("NonisolatedNonsendingByDefault"),
-    ]
+    target.swiftSettings =
+        warnings + [.enableUpcomingFeature("ExistentialAny"), .enableUpcomingFeature("NonisolatedNonsendingByDefault")]
 }

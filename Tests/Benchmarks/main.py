@@ -13,6 +13,7 @@ import app_data
 import automations
 import behaviour
 import broadcast
+import client
 import config_read
 import events
 import funnel
@@ -47,6 +48,7 @@ BENCHMARKS: dict[str, Callable[[Path, int | None], list[Figure]]] = {
     "app-data:rates": app_data.run_rates,
     "app-data:scaling": app_data.run_scaling,
     "app-data:file": app_data.run_file,
+    "client": client.run,
     "idle": idle.run,
     "reports": events.run_reports,
     "funnel": funnel.run,
