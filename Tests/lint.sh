@@ -30,7 +30,7 @@ Deploy/install-packages.sh systemd
 Tests/install-python-tools.sh "$linters" Tests/lint-requirements.txt
 export PATH="$PWD/$linters/bin:$PATH" DENO_DIR="$PWD/.build/deno" DENO_NO_UPDATE_CHECK=1
 
-check swift format lint --strict --recursive --parallel Package.swift Services Shared Tests
+check swift format lint --strict --recursive --parallel Package.swift Services Shared Tests docs/examples
 check ruff check .
 # What the benchmarks compare Belfry with is not installed here.
 type_check=(mypy --strict --ignore-missing-imports --cache-dir .build/mypy)

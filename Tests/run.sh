@@ -3,7 +3,8 @@
 #
 #   run.sh --quick      the unit and route tests, on a debug build
 #   run.sh              those, the end-to-end and browser tests, and the tests that are about PostgreSQL
-#   run.sh --extended   only what that leaves out: the stress suites, the other tests on PostgreSQL, failover, fuzzing
+#   run.sh --extended   only what that leaves out: the stress suites, the other tests on PostgreSQL, failover, fuzzing,
+#                       and the example app
 #
 # Further arguments go to Swift Testing, as in `--filter Simulator`. Python's tests and fuzzing are then left out.
 # shellcheck disable=SC2317,SC2329 # `stage` calls the functions.
@@ -95,7 +96,7 @@ install_basics() {
 }
 
 install_tools() {
-    Deploy/install-packages.sh chromium chromium-headless-shell dbus-daemon faketime nginx-light postgresql &&
+    Deploy/install-packages.sh chromium chromium-headless-shell dbus-daemon faketime git nginx-light postgresql &&
         Tests/install-python-tools.sh .build/test-tools Tests/requirements.txt
 }
 
@@ -174,6 +175,7 @@ run_plain() {
 run_extended() {
     prepare_all
     if is_unfiltered; then background_stage "Fuzzing the parsers" nice Tests/Fuzz/run.sh --short; fi
+    if is_unfiltered; then test_stage "The example app" python_tests Tests/Example; fi
     test_stage "Stress suites" swift_tests "$stress_suites"
     start_postgres
     # It has clusters of its own, and spends most of its time waiting for timeouts.

@@ -6,7 +6,8 @@ from pathlib import Path
 import pytest
 
 ROOT = Path(__file__).resolve().parents[2]
-PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md")), *sorted(ROOT.glob("Tests/*/README.md"))]
+READMES = sorted([*ROOT.glob("Tests/*/README.md"), *ROOT.glob("docs/examples/*/README.md")])
+PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md")), *READMES]
 
 
 def prose(page):
