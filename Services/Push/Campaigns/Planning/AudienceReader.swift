@@ -102,6 +102,8 @@ struct AudienceReader {
         }
         var members: [AudienceMember] = []
         for chunk in chunks {
+            // The browsers of one chunk have one push service.
+            let pushService = chunk.gateway == .web ? "chunk \(chunk.id)" : nil
             for old in chunk.records where source.recordStates.contains(old.state) {
                 var record = DeliveryRecord(
                     installation: old.installation, deviceType: old.deviceType, revision: old.revision)
@@ -109,7 +111,7 @@ struct AudienceReader {
                     guard campaign.request.holdoutPercent != nil else { continue }
                     record.state = .holdout
                 }
-                members.append(AudienceMember(gateway: chunk.gateway, record: record))
+                members.append(AudienceMember(gateway: chunk.gateway, pushService: pushService, record: record))
             }
         }
         members.sort { $0.record.installation < $1.record.installation }

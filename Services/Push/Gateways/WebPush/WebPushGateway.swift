@@ -6,8 +6,8 @@ import Storage
 
 /// Sends pushes to browsers, each through the push service that its subscription names (RFC 8030).
 ///
-/// One chunk mixes push services. So the trouble of one is never reported as `unavailable` or `overQuota`, which would
-/// make the others wait too.
+/// All push services share one queue. So the trouble of one is never reported as `unavailable` or `overQuota`, which
+/// would make the others wait too.
 final class WebPushGateway: PushGateway {
     /// Pushes that agree in these have the same headers.
     private struct Group: Hashable {
