@@ -74,6 +74,7 @@ def run(folder: Path, devices: int | None) -> list[Figure]:
         plain("CPU per push", cpu / count * 1e6, "µs"),
         equal("totals", totals, f"{count:,} sent, {count:,} arrived"),
         *(plain(f"pywebpush, {number} in flight: CPU per push", each * 1e6, "µs") for number, each in peer.items()),
+        plain("CPU, Belfry / pywebpush with 1 in flight", cpu / count / peer[1]),
         at_most("CPU, Belfry / pywebpush at its best", cpu / count / min(peer.values()), MAX_SHARE_OF_PEER),
     ]
 

@@ -136,7 +136,8 @@ struct MetricsTests {
             try await belfry.finish(id)
             values = try await belfry.scrape()
             #expect(values["belfry_push_queue_devices"] == 0 && values[#"belfry_pushes_held{gateway="apns"}"#] == 0)
-            #expect(values.filter { $0.key.hasPrefix("belfry_push_queue_age_seconds") }.map(\.value) == [0, 0, 0])
+            #expect(
+                values.filter { $0.key.hasPrefix("belfry_push_queue_age_seconds") }.map(\.value) == [0, 0, 0, 0, 0])
         }
     }
 

@@ -48,9 +48,11 @@ struct SpellingTests {
         let folder = "\(Workspace.testsFolder)/Formats/1"
         try belfry.database.restore(from: "\(folder)/\(TestDatabase.isPostgres ? "postgres.sql" : "sqlite")")
         let long = "ab" * 40
+        let subscription = try #require(belfry.mock.browser("browser")["deviceToken"]?.string)
         let rows = [
             (Self.described, "ios", "0"), (Self.fcm, "Android", "NULL"), (long, "ios", "0"),
-            (long.uppercased(), "ios", "0"),
+            (long.uppercased(), "ios", "0"), (subscription, "web", "6"),
+            (subscription.replacing(#""expirationTime":null,"#, with: " "), "web", "6"),
         ]
         for (number, (token, type, typeNumber)) in rows.enumerated() {
             let body = device(
@@ -70,13 +72,16 @@ struct SpellingTests {
                 """, in: "push")
         }
         try belfry.database.run("DELETE FROM hook", in: "push")
-        try belfry.configure(settings: ["pushRetentionDays": 36_500, "eventRetentionDays": 36_500])
+        try belfry.configure(
+            settings: ["pushRetentionDays": 36_500, "eventRetentionDays": 36_500], push: ["web": belfry.mock.web()])
         try await belfry.start()
 
         let loose: JSON = ["installationId": ["$regex": "^loose-"]]
-        expect(try await belfry.deliver(["where": loose]), has: ["targeted": 3, "sent": 3])
-        for token in [Self.hex, Self.fcm, long] { #expect(try await belfry.mock.deliveries(to: token).count == 1) }
-        #expect(try await belfry.count(loose) == 4)
+        expect(try await belfry.deliver(["where": loose]), has: ["targeted": 4, "sent": 4])
+        for token in [Self.hex, Self.fcm, long, "browser"] {
+            #expect(try await belfry.mock.deliveries(to: token).count == 1)
+        }
+        #expect(try await belfry.count(loose) == 6)
         #expect(try await belfry.matches(["deviceToken": .string(long)]) == ["loose3"])
     }
 }

@@ -28,6 +28,17 @@ struct RiskyRowTests {
         }
     }
 
+    @Test(arguments: [(1600, 0), (1601, 1)])
+    func aSubscriptionMayBeLongerThanOtherTokens(bytes: Int, rejected: Int) async throws {
+        let empty = #"{"endpoint":"","expirationTime":null,"keys":{"p256dh":"a","auth":"b"}}"#
+        let token = empty.replacing(#""""#, with: "\"\(String(repeating: "e", count: bytes - empty.utf8.count))\"")
+        try await ImportFixture.run { fixture in
+            let browser = row("browser", ["deviceType": "web", "deviceToken": .string(token)])
+            let summary = try await fixture.load(text: browser.text).summary
+            #expect(summary.counts.rejected == rejected)
+        }
+    }
+
     @Test(arguments: [
         "_id,deviceToken,deviceType,updatedAt,score\nelsewhere,token,ios,\(later),1.125",
         "installationId;score\nphone;2.5\nphone;1.125",
