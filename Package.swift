@@ -133,8 +133,11 @@ let package = Package(
             name: "EndToEndTests", dependencies: ["APITestSupport", "ParseCore", "Platform", "Storage", "TestSupport"],
             path: "Tests/EndToEnd"),
         .testTarget(
-            name: "ClientTests", dependencies: ["APITestSupport", "BelfryClient", "Platform", "TestSupport"],
+            name: "ClientTests",
+            dependencies: ["APITestSupport", "BelfryClient", "ClientDriver", "Platform", "TestSupport"],
             path: "Tests/Client"),
+        .executableTarget(
+            name: "ClientDriver", dependencies: ["BelfryClient", "Platform"], path: "Tests/Support/ClientDriver"),
         .executableTarget(
             name: "benchmark-gateway", dependencies: ["ParseCore", "Platform", "Simulator"],
             path: "Tests/Benchmarks/Gateway"),

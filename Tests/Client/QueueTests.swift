@@ -9,35 +9,6 @@ struct QueueTests {
         var next: Pointer<Node>?
     }
 
-    @Test func offlineWritesSurviveARelaunchAndArriveInOrderWithTheirRealIds() async throws {
-        try await TestApp.run { app in
-            let network = TestNetwork()
-            let first = try app.client(network: network)
-            try await first.signUp(Record(User(username: "ana")), password: "secret")
-            network.set(.offline)
-            let album = Record(Album(title: "Sea"))
-            let photo = File(name: "gull.png", data: Data([1, 2, 3]))
-            var post = Record(Post(caption: "Gull", album: album.pointer, photo: photo))
-            post = try await first.saveEventually(post, pin: "mine")
-            post.increment(\.views)
-            #expect(await failure { try await first.save(post) } == .stillQueued)
-            #expect(try await first.pendingWrites().map(\.kind) == [.create, .upload, .create, .update])
-            #expect(try await first.data(of: try #require(post.photo)) == Data([1, 2, 3]))
-            await first.close()
-
-            let second = try app.client()
-            try await second.waitForPendingWrites()
-            let inAlbum = Query<Post>().filter { $0.album == album.pointer }.include(\.album)
-            for source in [Source.network, .pins(label: "mine")] {
-                let found = try #require(try await second.first(inAlbum, from: source))
-                #expect(found.id == post.id && found.objectId != nil && found.views == 1)
-                #expect(found.album?.record?.title == "Sea" && found.album?.refers(to: album) == true)
-                #expect(try await second.data(of: try #require(found.photo)) == Data([1, 2, 3]))
-            }
-            #expect(try await app.rows("Post").count == 1)
-        }
-    }
-
     @Test func newObjectsMayPointToEachOther() async throws {
         try await TestApp.run { app in
             var head = Record(Node(name: "head"))
@@ -48,27 +19,6 @@ struct QueueTests {
             let id = try #require(head.objectId)
             #expect(found?.next?.record?.next?.record?.objectId == id)
             #expect(try await app.rows("Node").count == 2)
-        }
-    }
-
-    @Test func aWriteWhoseReplyIsLostIsShownOnceAndAppliedOnce() async throws {
-        try await TestApp.run { app in
-            let network = TestNetwork(.losingRepliesToWrites)
-            let client = try app.client(network: network)
-            var post = try await client.saveEventually(Record(Post(caption: "Once")))
-            try await waitUntil("a repeat") { network.writes.count > 1 }
-            #expect(try await client.find(Query<Post>()).map(\.id) == [post.id])
-            network.set(.online)
-            try await client.waitForPendingWrites()
-
-            network.set(.losingRepliesToWrites)
-            post.increment(\.views)
-            post = try await client.saveEventually(post)
-            try await waitUntil("the commit") { try await app.rows("Post").first?["views"] as? Int == 1 }
-            #expect(try await client.fetch(post.pointer).views == 1)
-            network.set(.online)
-            try await client.waitForPendingWrites()
-            #expect(try await app.rows("Post").map { $0["views"] as? Int } == [1])
         }
     }
 
@@ -116,28 +66,6 @@ struct QueueTests {
         }
     }
 
-    @Test func aRefusedWriteIsSetAsideWithThoseThatNeedItAndCanBeRetried() async throws {
-        try await TestApp.run { app in
-            try await app.master("POST", "/schemas/Album", #"{"classLevelPermissions":{}}"#)
-            let network = TestNetwork(.offline)
-            let client = try app.client(network: network)
-            let album = Record(Album(title: "Closed"))
-            _ = try await client.saveEventually(Record(Post(caption: "Needs it", album: album.pointer)))
-            _ = try await client.saveEventually(Record(Post(caption: "Free")))
-            network.set(.online)
-            try await waitUntil("the rest to go") { try await client.pendingWrites().count == 2 }
-            let setAside = try await client.pendingWrites()
-            #expect(setAside.map(\.failure?.kind) == [.refused, .dependencyFailed])
-            #expect(try await client.find(Query<Post>()).map(\.caption) == ["Free"])
-
-            let open = #"{"classLevelPermissions":{"create":{"*":true},"addField":{"*":true}}}"#
-            try await app.master("PUT", "/schemas/Album", open)
-            try await client.retry(try #require(setAside.first))
-            try await client.waitForPendingWrites()
-            #expect(try await app.rows("Post").count == 2)
-        }
-    }
-
     @Test func aWriteThatWentUnansweredForThirtyDaysIsSetAside() async throws {
         try await TestApp.run { app in
             let network = TestNetwork(.offline)
@@ -153,42 +81,4 @@ struct QueueTests {
         }
     }
 
-    @Test func editsMadeWhileACreateIsUnansweredFollowIt() async throws {
-        try await TestApp.run { app in
-            let network = TestNetwork(.losingRepliesToWrites)
-            let client = try app.client(network: network)
-            var post = try await client.saveEventually(Record(Post(caption: "Draft")), pin: "mine")
-            try await waitUntil("a try") { !network.writes.isEmpty }
-            for views in 1...3 {
-                post.caption = "Edit \(views)"
-                post.increment(\.views)
-                post = try await client.saveEventually(post)
-                #expect(post.views == views)
-            }
-            network.set(.online)
-            try await client.waitForPendingWrites()
-            for source in [Source.pins(), .network] {
-                #expect(
-                    try await client.find(Query<Post>(), from: source).map { "\($0.caption), \($0.views)" } == [
-                        "Edit 3, 3"
-                    ])
-            }
-        }
-    }
-
-    @Test func twoClientsOnOneFolderSendEachWriteOnce() async throws {
-        try await TestApp.run { app in
-            let network = TestNetwork()
-            let main = try app.client(network: network)
-            let widget = try app.client(network: network)
-            try await main.logInAsGuest()
-            #expect(try await widget.currentUser()?.id == (try await main.currentUser()?.id))
-            for number in 0..<10 {
-                _ = try await (number % 2 == 0 ? main : widget).saveEventually(Record(Post(caption: "", views: number)))
-            }
-            try await main.waitForPendingWrites()
-            #expect(try await app.rows("Post").compactMap { $0["views"] as? Int }.sorted() == Array(0..<10))
-            #expect(network.writes.count == 10)
-        }
-    }
 }

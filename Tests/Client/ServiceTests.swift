@@ -59,8 +59,7 @@ struct ServiceTests {
             network.set(.online)
             try await client.waitForPendingWrites()
             for (days, total) in [(2, 0), (7, 1)] {
-                let reply = try await app.master("GET", "/analytics/series?event=Paid%20%2F%20refunded&last=\(days)")
-                #expect(((reply["series"] as? [[String: Any]])?.first?["total"] as? Int ?? 0) == total)
+                #expect(try await app.total(of: "Paid%20%2F%20refunded", days: days) == total)
             }
         }
     }

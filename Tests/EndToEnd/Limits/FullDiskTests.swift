@@ -141,49 +141,17 @@ struct FullDiskTests {
     }
 }
 
-/// A tmpfs that only a mount namespace of its own has, so that it goes when its processes do.
-private struct SmallDisk: Sendable {
-    private let folder: String
-    private let workspace: Workspace
-    private let holder: ChildProcess
-
+extension SmallDisk {
     /// Runs `test` against a server whose data is on a new disk.
-    static func run(megabytes: Int, limits: JSON = [:], _ test: (Deployment, SmallDisk) async throws -> Void)
+    fileprivate static func run(megabytes: Int, limits: JSON = [:], _ test: (Deployment, SmallDisk) async throws -> Void)
         async throws
     {
         try await Deployment.run { belfry in
-            let disk = try #require(try await SmallDisk(megabytes: megabytes, in: belfry.workspace))
+            let disk = try #require(try await SmallDisk(megabytes: megabytes, in: belfry.workspace.folder))
             try await belfry.stop()
             try belfry.configure(settings: ["database": "\(disk.folder)/data", "limits": limits])
             try await belfry.start(under: disk.launcher)
             try await test(belfry, disk)
         }
     }
-
-    static func canBeMounted() async throws -> Bool { try await SmallDisk(megabytes: 1, in: Workspace()) != nil }
-
-    private init?(megabytes: Int, in workspace: Workspace) async throws {
-        let folder = "\(workspace.folder)/disk"
-        try Files.createFolder(folder)
-        let script = "mount -t tmpfs -o size=\(megabytes)m tmpfs disk && echo mounted && exec sleep 3600"
-        let holder = try ChildProcess(["unshare", "--mount", "sh", "-c", script], in: workspace.folder)
-        try await waitUntil("the mount") { holder.exitStatus != nil || !holder.output.isEmpty }
-        guard holder.exitStatus == nil else { return nil }
-        self.folder = folder
-        self.workspace = workspace
-        self.holder = holder
-    }
-
-    /// The start of a command that is to see the disk.
-    var launcher: [String] { ["nsenter", "--target", "\(holder.pid)", "--mount", "--wd"] }
-
-    private var ballast: String { "/proc/\(holder.pid)/root\(folder)/ballast" }
-
-    /// Uses up that much of the disk, or all that is left.
-    func fill(megabytes: Int = 256) async throws {
-        let command = ["dd", "if=/dev/zero", "of=\(ballast)", "bs=1M", "count=\(megabytes)", "oflag=append"]
-        try await ChildProcess(command + ["conv=notrunc"], in: workspace.folder).waitForExit()
-    }
-
-    func makeRoom() throws { try #require(unlink(ballast) == 0) }
 }
