@@ -4,6 +4,12 @@ import Foundation
 import Testing
 
 struct LocalDataTests {
+    struct Caption: Model {
+        static let className = "Post"
+
+        var caption: String
+    }
+
     @Test func anObjectStaysWhileALabelOrAPinnedPointerHoldsIt() async throws {
         try await TestApp.run { app in
             let network = TestNetwork(.offline)
@@ -133,6 +139,71 @@ struct LocalDataTests {
             try await client.waitForPendingWrites()
             await reopened.refresh()
             #expect(try await client.find(query, from: .pins(label: "feed")).map(\.views) == [0, 1])
+        }
+    }
+
+    @MainActor @Test func aListPagesOnPastRowsThatWereAddedOrDeleted() async throws {
+        try await TestApp.run { app in
+            let client = try app.client()
+            let tablet = try app.client("tablet")
+            for views in 1...5 { _ = try await tablet.save(Record(Post(caption: "", views: views))) }
+            let query = Query<Post>().order(by: \.views, descending: true)
+            let list = RecordList(query, label: "feed", pageSize: 2, client: client)
+            await list.refresh()
+            for views in 6...7 { _ = try await tablet.save(Record(Post(caption: "", views: views))) }
+            await list.loadMore()
+            #expect(list.records.map(\.views) == [5, 4, 3, 2])
+            try await client.delete(list.records[0])
+            await list.loadMore()
+            #expect(list.records.map(\.views) == [4, 3, 2, 1] && !list.hasMore)
+        }
+    }
+
+    @Test func aWholeRecordFillsInACopyThatHasOnlySelectedFields() async throws {
+        try await TestApp.run { app in
+            _ = try await app.client("tablet").save(Record(Post(caption: "Whole", views: 3)))
+            let client = try app.client()
+            let whole = try await client.find(Query<Post>())
+            _ = try await client.find(Query<Caption>().select(\.caption), from: .cacheElseNetwork())
+            try await client.pin(whole)
+            #expect(try await client.find(Query<Post>(), from: .pins()).map(\.views) == [3])
+        }
+    }
+
+    @Test func aChangedRowIsNotAddedByANegatedSubqueryThatThePinsCannotAnswer() async throws {
+        try await TestApp.run { app in
+            _ = try await app.client("tablet").save(
+                Record(Post(caption: "", album: Record(Album(title: "Blocked")).pointer)))
+            let proxy = try app.proxy()
+            let client = try app.client(through: proxy)
+            proxy.setForWrites(.cut)
+            var post = try #require(try await client.first(Query<Post>()))
+            post.increment(\.views)
+            _ = try await client.saveEventually(post)
+            let blocked = Query<Album>().filter { $0.title == "Blocked" }
+            #expect(try await client.find(Query<Post>().filter { !$0.album.matches(blocked) }).isEmpty)
+        }
+    }
+
+    @Test func aChangedRowStillMatchesByAMemberThatOnlyTheServerKnows() async throws {
+        try await TestApp.run { app in
+            let tablet = try app.client("tablet")
+            let ana = try await tablet.signUp(Record(User(username: "ana")), password: "secret").pointer
+            var post = Record(Post(caption: "Liked"))
+            post.likedBy.add(ana)
+            _ = try await tablet.save(post)
+            let proxy = try app.proxy()
+            let client = try app.client(through: proxy)
+            let liked = Query<Post>().filter { $0.likedBy.contains(ana) }
+            post = try #require(try await client.find(liked, from: .networkElseCache()).first)
+            proxy.setForWrites(.cut)
+            post.increment(\.views)
+            _ = try await client.saveEventually(post)
+            #expect(try await client.count(liked) == 1)
+            #expect(try await client.find(Query<Post>().filter { !$0.likedBy.contains(ana) }).isEmpty)
+            proxy.set(nil)
+            try await client.waitForPendingWrites()
+            #expect(try await client.find(liked, from: .cache()).map(\.views) == [1])
         }
     }
 }

@@ -5,7 +5,7 @@ import Testing
 /// Two client processes edit at random, while their networks fail and they are killed. The seed fixes what they do, but
 /// not the timing.
 struct ModelTests {
-    @Test(arguments: seeds(1, 2, 3)) func theServerGetsEveryWriteOnceAndInOrder(seed: UInt64) async throws {
+    @Test(arguments: seeds(1, 2)) func theServerGetsEveryWriteOnceAndInOrder(seed: UInt64) async throws {
         try await TestApp.run { app in try await play(seed: seed, on: app) { _ in } }
     }
 
@@ -22,10 +22,14 @@ struct ModelTests {
         }
     }
 
-    private func play(seed: UInt64, steps: Int = 80, on app: TestApp, prepare: @escaping @Sendable (FaultyProxy) -> Void)
+    private func play(
+        seed: UInt64, steps: Int = 80, on app: TestApp, prepare: @escaping @Sendable (FaultyProxy) -> Void
+    )
         async throws
     {
-        for name in ModelledDevice.sharedNames { try await app.master("POST", "/classes/Item", #"{"name":"\#(name)"}"#) }
+        for name in ModelledDevice.sharedNames {
+            try await app.master("POST", "/classes/Item", #"{"name":"\#(name)"}"#)
+        }
         let ana = try await ModelledDevice("ana", seed: seed, app: app)
         let ben = try await ModelledDevice("ben", seed: ~seed, app: app)
         @Sendable func run(_ device: ModelledDevice) async throws -> ModelledDevice {

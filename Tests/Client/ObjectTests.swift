@@ -1,4 +1,5 @@
 import BelfryClient
+import ClientDriver
 import Foundation
 import Testing
 
@@ -122,6 +123,59 @@ struct ObjectTests {
             #expect(await failure { try await client.save(post) } == .refused)
             #expect(try await client.pendingWrites().isEmpty)
             #expect(try await client.fetch(post.pointer, from: .pins()).caption == "Locked")
+        }
+    }
+
+    @Test func aRecordThatIsSavedAgainSendsWhatHasChangedAndNoMore() async throws {
+        try await TestApp.run { app in
+            let client = try app.client()
+            let open = ACL(readers: [.everyone], writers: [.everyone])
+            var post = Record(Post(caption: "New"), acl: open)
+            let path = "/classes/Post/\(try #require(try await client.save(post).objectId))"
+            try await app.master("PUT", path, #"{"views":10,"topics":["theirs"]}"#)
+            post.increment(\.views)
+            post.value.caption = "Changed"
+            post.acl?.readers.insert(.role("Crew"))
+            _ = try await client.save(post)
+            post.value.caption = "New"
+            post.acl = open
+            _ = try await client.save(post)
+            let fetched = try await app.client("tablet").first(Query<Post>())
+            #expect(fetched?.views == 11 && fetched?.topics == ["theirs"])
+            #expect(fetched?.caption == "New" && fetched?.acl == open)
+        }
+    }
+
+    @Test func aCarriedRecordCountsOnceAndDoesNotUndoANewerPin() async throws {
+        try await TestApp.run { app in
+            let client = try app.client()
+            var counted = Record(Item(name: "counted"))
+            counted.increment(\.count)
+            var edited = Record(Item(name: "edited"))
+            for (name, parent) in [("a", counted.pointer), ("b", edited.pointer)] {
+                edited.note = "Pinned later"
+                try await client.pin([edited])
+                var child = Record(Item(name: name))
+                child.parent = parent
+                _ = try await client.save(child)
+            }
+            _ = try await client.save(counted)
+            #expect(try await app.items().map(\.count) == [nil, nil, 1, nil])
+            #expect(try await app.items().last?.note == "Pinned later")
+        }
+    }
+
+    @Test func whatTheServerCouldNeverTakeIsRefusedAtOnce() async throws {
+        try await TestApp.run { app in
+            let client = try app.client(network: TestNetwork(.offline))
+            var overflowing = Record(Post(caption: "", views: .max))
+            overflowing.increment(\.views)
+            let unreadable = Record(Post(caption: ""), acl: ACL(owner: Record(User(username: "ana")).pointer))
+            let empty = Record(Post(caption: "", photo: File(name: "a.png", data: Data())))
+            for post in [overflowing, unreadable, empty] {
+                #expect(await failure { try await client.saveEventually(post) } == .invalidInput)
+            }
+            #expect(try await client.pendingWrites().isEmpty)
         }
     }
 }

@@ -68,7 +68,10 @@ struct ScenarioTests {
             proxy.set(nil)
             let second = try app.client(through: proxy)
             try await second.waitForPendingWrites()
-            let paths = proxy.answered.current.map { $0.request.lines[0].split(separator: " ")[1] }
+            // The first client's last try can get through too, as a repeat.
+            var keys = Set<String?>()
+            let paths = proxy.answered.current.map(\.request).filter { keys.insert($0.key).inserted }
+                .map { $0.lines[0].split(separator: " ")[1] }
             #expect(paths == ["/parse/classes/Album", "/parse/files/gull.png", "/parse/classes/Post"])
             #expect(try await !"\(app.rows("Post"))".contains("local_"))
             let inAlbum = Query<Post>().filter { $0.album == album.pointer }.include(\.album)
@@ -192,10 +195,11 @@ struct ScenarioTests {
     @Test func theQueueBacksOffAndOutlastsHoursWithoutAServer() async throws {
         try await TestApp.run { app in
             let proxy = try app.proxy(.cut)
+            let standard = Belfry.Configuration(serverURL: app.url, applicationID: "", folder: app.url).retryDelay
             let pauses = Locked<[Int]>([])
             let client = try app.client(through: proxy) { configuration in
                 // Each pause stands for the default one, by which the client's clock moves on.
-                configuration.retryDelay = { [standard = configuration.retryDelay] failures in
+                configuration.retryDelay = { failures in
                     let seconds = standard(failures) / .seconds(1)
                     pauses.withLock { $0.append(Int(seconds.rounded())) }
                     app.clockOffset.withLock { $0 += seconds }
@@ -242,7 +246,9 @@ struct ScenarioTests {
         try await TestApp.run { app in
             let tablet = try app.client("tablet")
             let album = Record(Album(title: "Shared"))
-            for caption in ["a", "b"] { _ = try await tablet.save(Record(Post(caption: caption, album: album.pointer))) }
+            for caption in ["a", "b"] {
+                _ = try await tablet.save(Record(Post(caption: caption, album: album.pointer)))
+            }
             let proxy = try app.proxy()
             let client = try app.client(through: proxy)
             let query = Query<Post>().order(by: \.caption).include(\.album)

@@ -98,11 +98,11 @@ struct ServiceTests {
             try await client.signUp(Record(User(username: "ana")), password: "secret")
             let bytes = Data((0..<300_000).map { UInt8($0 % 251) })
             let shares = Locked<[Double]>([])
-            let file = try await client.upload(File(name: "a b.png", data: bytes)) { share in
+            let file = try await client.upload(File(name: "Café (1).png", data: bytes)) { share in
                 shares.withLock { $0.append(share) }
             }
             #expect(shares.current.last == 1 && shares.current.count > 1)
-            #expect(file.name.hasSuffix("_a b.png"))
+            #expect(file.name.hasSuffix("_Caf_ _1_.png"))
             shares.withLock { $0 = [] }
             #expect(try await client.data(of: file) { share in shares.withLock { $0.append(share) } } == bytes)
             #expect(shares.current.last == 1)
@@ -153,6 +153,37 @@ struct ServiceTests {
 
             let plain = try app.client("plain") { $0.transport = URLSessionTransport() }
             #expect(await failure { for try await _ in plain.subscribe(to: Query<Post>()) {} } == .unsupported)
+        }
+    }
+
+    @Test func aRefusedInstallationIsSentAgainAtTheNextLaunch() async throws {
+        try await TestApp.run { app in
+            let network = TestNetwork()
+            let client = try app.client(network: network)
+            try await client.updateInstallation { $0.channels = ["old"] }
+            try await client.waitForPendingWrites()
+            network.set(.answering(status: 400, body: #"{"code":119,"error":"Not now"}"#))
+            try await client.updateInstallation { $0.channels = ["new"] }
+            try await waitUntil("the refusals") { try await client.pendingWrites().allSatisfy { $0.failure != nil } }
+            network.set(.online)
+            try await client.updateInstallation()
+            try await client.waitForPendingWrites()
+            #expect(try await app.rows("_Installation").first?["channels"] as? [String] == ["new"])
+            #expect(try await client.pendingWrites().isEmpty)
+        }
+    }
+
+    @Test func aLiveQueryReconnects() async throws {
+        try await TestApp.run { app in
+            let network = TestNetwork()
+            var events = try app.client(network: network).subscribe(to: Query<Post>()).makeAsyncIterator()
+            for _ in 1...2 {
+                network.sockets.current.last?.close()
+                guard case .subscribed = try await events.next() else { throw BelfryError(.refused, "Not subscribed.") }
+            }
+            try await app.master("POST", "/classes/Post", #"{"caption":"After","views":0,"topics":[]}"#)
+            guard case .created(let post) = try await events.next() else { throw BelfryError(.refused, "No event.") }
+            #expect(post.caption == "After")
         }
     }
 }

@@ -39,7 +39,8 @@ struct SharedFolderTests {
         }
     }
 
-    @Test(arguments: [false, true]) func theOtherProcessTakesOverFromASenderThatIsKilled(isCommitted: Bool) async throws {
+    @Test(arguments: [false, true]) func theOtherProcessTakesOverFromASenderThatIsKilled(isCommitted: Bool) async throws
+    {
         try await TestApp.run { app in
             let proxy = try app.proxy()
             let main = try await app.process(through: proxy)

@@ -115,13 +115,13 @@ struct StoreTests {
             try FileManager.default.copyItem(atPath: "\(Self.samples.path)/\(format)", toPath: "\(app.folder)/phone")
             let proxy = try app.proxy(.cut)
             let client = try app.client(through: proxy) { $0.now = { Date(timeIntervalSince1970: 1_767_312_000) } }
-            let items = Query<Item>().order(by: \.name).include(\.parent)
+            let items = Query<Item>().order(by: \.name).include(\.parent).limit(1000)
             #expect(try await client.currentUser()?.username == "ana")
             #expect(try await client.find(items, from: .pins()).map(\.name) == ["hers"])
             #expect(try await client.pendingWrites().last?.body.contains("hers") == true)
             try await client.logOut()
 
-            let kinds: [PendingWrite.Kind] = [.create, .upload, .create, .update, .event, .update]
+            let kinds: [PendingWrite.Kind] = [.upload, .create, .create, .update, .event, .update]
             #expect(try await client.pendingWrites().map(\.kind) == kinds)
             for source in [Source.pins(label: "items"), .cache()] {
                 let found = try await client.find(items, from: source)

@@ -39,8 +39,7 @@ extension Belfry {
         let revision = try await store.read { try $0.revision() }
         let response = try await server.response(to: try server.request("GET", ["config"]))
         guard let parameters = try Server.reply(in: response)["params"] else { throw Server.malformedReply }
-        let version =
-            response.headers.first { $0.key.lowercased() == "x-belfry-config-version" }.flatMap { Int($0.value) } ?? 0
+        let version = response.header("X-Belfry-Config-Version").flatMap { Int($0) } ?? 0
         return try await store.write { tables in
             let stored = try tables.state("config")
             let old = Config(stored: stored)

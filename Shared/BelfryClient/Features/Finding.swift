@@ -84,11 +84,38 @@ extension Belfry {
         }
         guard let results = try await send(request.parameters, to: search.className, as: session)["results"]?.array
         else { throw Server.malformedReply }
-        let reply = try ServerRows(results, className: search.className, revision: revision, keys: search.keys)
+        let reply = try await restoringPointers(
+            in: try ServerRows(results, className: search.className, revision: revision, keys: search.keys),
+            of: search, as: session)
         try await awaitUnansweredCreates(in: search.className, of: session.owner)
         return try await store.write(as: session.owner) {
             try $0.show(reply, to: request, for: search, keeping: keeping)
         }
+    }
+
+    /// An include leaves out a pointer whose target is hidden or gone, which then looks like one that was unset. If a
+    /// stored copy is about to lose a pointer in this way, a second request tells the two apart.
+    private func restoringPointers(in reply: ServerRows, of search: Search, as session: Session?) async throws
+        -> ServerRows
+    {
+        let fields = Set(search.includes.compactMap { $0.splitBytes(at: ".").first })
+        guard !fields.isEmpty else { return reply }
+        let ids = try await store.read(as: session.owner) { tables in
+            try reply.ids.filter { id in
+                let ref = ObjectRef(className: reply.className, id: id)
+                let stored = try tables.object(ref)?.base?.targets(in: fields) ?? []
+                return !stored.isSubset(of: reply.rows[ref]?.targets(in: fields) ?? [])
+            }
+        }
+        guard !ids.isEmpty else { return reply }
+        let again = Search(
+            className: reply.className, constraints: ["objectId": ["$in": .array(ids.map(JSON.string))]],
+            selected: fields.sorted(), limit: ids.count)
+        let results = try await send(again.parameters, to: reply.className, as: session)["results"]?.array ?? []
+        var restored = reply
+        restored.restorePointers(
+            in: fields, from: try ServerRows(results, className: reply.className, revision: reply.revision))
+        return restored
     }
 
     /// Gives the sender a moment to learn the id of a new object that a reply may have under that id.
@@ -97,9 +124,9 @@ extension Belfry {
             try tables.unansweredCreates().first { $0.target.className == className }?.key
         }
         guard let key = try await store.read(as: owner, unanswered) else { return }
-        let failuresBefore = sender.objectFailures.count
+        let before = sender.failures.current
         sendNow()
-        for _ in 0..<40 where sender.objectFailures.count == failuresBefore {
+        for _ in 0..<40 where sender.failures.current.last(in: .objects(of: owner), since: before) == nil {
             try await Task.sleep(for: .milliseconds(25))
             if try await store.read(as: owner, unanswered) != key { return }
         }
@@ -143,22 +170,33 @@ extension Belfry {
     /// The server counts the objects without waiting writes, and the device counts the rest.
     private func countOnServer(_ search: Search, as session: Session?) async throws -> Int {
         try await awaitUnansweredCreates(in: search.className, of: session.owner)
+        let twins = try await self.twins(in: search.className, as: session)
         let (constraints, countedHere) = try await store.read(as: session.owner) { tables in
             let constraints = try tables.resolve(search.constraints)
             let revision = try tables.revision()
             let waiting = try tables.objects(of: search.className, writtenSince: revision)
             let reader = try LocalReader(tables)
-            // Only the server knows all that a subquery or a text search needs. Its count of a changed row then stands.
-            let isDecidedHere = (try? reader.parse(search))?.constraints.subqueries.isEmpty == true
-            let taken = waiting.filter { isDecidedHere || $0.shown == nil || $0.ref.isLocal }.map(\.ref.id)
+            let taken = try reader.decided(among: waiting, for: search).map(\.ref.id)
             guard !taken.isEmpty else { return (constraints, 0) }
-            let others: JSON = ["$and": [constraints, ["objectId": ["$nin": .array(taken.map(JSON.string))]]]]
+            let stillLocal = try twins.filter { try tables.localID(of: $0) == nil }.map(\.id)
+            let others: JSON = [
+                "$and": [constraints, ["objectId": ["$nin": .array((taken + stillLocal).map(JSON.string))]]]
+            ]
             let matching = try reader.overlay(on: [], of: search, since: revision).map(\.objectId)
             return (others, Set(matching).intersection(taken).count)
         }
         let reply = try await send(["where": constraints, "count": 1, "limit": 0], to: search.className, as: session)
         guard let count = reply["count"]?.int else { throw Server.malformedReply }
         return count + countedHere
+    }
+
+    /// Finds the row that the server may have made for a create whose reply has not come.
+    private func twins(in className: String, as session: Session?) async throws -> [ObjectRef] {
+        let creates = try await store.read(as: session.owner) { try $0.unansweredCreates() }
+        guard creates.contains(where: { $0.target.className == className }) else { return [] }
+        let newest = try await send(["order": "-createdAt"], to: className, as: session)["results"]?.array ?? []
+        let reply = try ServerRows(newest, className: className, revision: 0)
+        return try await store.read(as: session.owner) { try $0.twins(in: reply) }
     }
 
     /// A query goes in a body, since a URL has a limit and ends up in logs.

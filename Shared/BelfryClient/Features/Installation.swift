@@ -98,7 +98,7 @@ extension Belfry {
     }
 
     /// Changes the installation, and queues a save if anything differs. Call it at each launch too, with no change, to
-    /// keep the zone, locale and app version current.
+    /// keep the zone, locale and app version current, and to repeat a save that the server has refused.
     ///
     /// - Parameter change: Runs within a transaction, so it must not call the client.
     public func updateInstallation(_ change: @escaping @Sendable (inout Installation) throws -> Void = { _ in })
@@ -110,9 +110,13 @@ extension Belfry {
             installation.readSystemValues()
             try change(&installation)
             let new = try tables.resolveAll(in: installation.fields)
-            guard new != old || installation.isBadgeSet else { return }
-            try tables.setState("installation", to: .object(new))
-            for body in Self.installationSaves(from: old, to: new, sendsBadge: installation.isBadgeSet) {
+            let isRefused = try tables.state("installationIsRefused") == true
+            guard new != old || installation.isBadgeSet || isRefused else { return }
+            let everSet = try tables.setInstallation(new)
+            // After a refusal, the server may have any field or channel that the device has ever had.
+            for body in Self.installationSaves(
+                from: isRefused ? everSet : old, to: new, sendsBadge: installation.isBadgeSet)
+            {
                 _ = try Update(body, objectId: nil, limits: Limits())
                 try tables.enqueue(
                     .installation, ObjectRef(className: "_Installation", id: id), body: body, lane: .installation)
@@ -131,5 +135,32 @@ extension Belfry {
         guard !removed.isEmpty else { return [addition] }
         body["badge"] = nil
         return [addition, body.merging(["channels": ["__op": "Remove", "objects": .array(removed)]])]
+    }
+}
+
+extension Tables {
+    /// Makes the next update send the installation, even if it has not changed.
+    func noteRefusedInstallation() throws { try setState("installationIsRefused", to: true) }
+
+    /// A later save has all of the installation, so retrying one of these would only bring old values back.
+    func removeRefusedInstallationSaves(before key: Int64) throws {
+        for write in try writes(where: "kind = 'installation' AND failure IS NOT NULL AND key < \(key)") {
+            try remove(write)
+        }
+    }
+
+    /// Stores the fields that are about to be queued. Returns all fields and channels that the device has ever had.
+    fileprivate func setInstallation(_ fields: JSONObject) throws -> JSONObject {
+        let earlier = try state("installationEverSet")?.object ?? [:]
+        let channels = [earlier, fields].flatMap { $0["channels"]?.array ?? [] }.compactMap(\.string)
+        let everSet = earlier.merging(fields).mapValues { _ in .null }
+            .merging(["channels": .array(Set(channels).sorted().map(JSON.string))])
+        try setState("installationEverSet", to: .object(everSet))
+        try setState("installation", to: .object(fields))
+        if try state("installationIsRefused") == true {
+            try setState("installationIsRefused", to: false)
+            try removeRefusedInstallationSaves(before: .max)
+        }
+        return everSet
     }
 }

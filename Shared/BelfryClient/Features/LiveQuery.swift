@@ -48,6 +48,7 @@ extension Belfry {
     {
         let session = try sessions.current()
         guard session.owner == owner else { throw BelfryError.notLoggedIn }
+        guard session?.hasEnded != true else { throw BelfryError.sessionEnded }
         let constraints = try await resolved(["where": search.constraints])
         var address = URLComponents(url: configuration.serverURL, resolvingAgainstBaseURL: true)
         address?.scheme = configuration.serverURL.scheme == "https" ? "wss" : "ws"
@@ -56,7 +57,7 @@ extension Belfry {
         var connect: JSONObject = ["op": "connect", "applicationId": .string(configuration.applicationID)]
         connect["installationId"] = .string(store.installationID)
         connect["clientKey"] = configuration.clientKey.map(JSON.string)
-        connect["sessionToken"] = session.map { .string($0.token) }
+        connect["sessionToken"] = session?.token.map(JSON.string)
         let query = constraints.merging(["className": .string(search.className)])
         try await withTaskCancellationHandler {
             try await socket.send(JSON.object(connect).text)
@@ -85,8 +86,9 @@ extension Belfry {
     private static func failure(in message: JSON) -> BelfryError {
         let text = message["error"]?.string ?? "The live query failed."
         let code = message["code"]?.int ?? 0
-        // On a socket, code 1 is a malformed message, and not the server's own failure.
-        return code == 1 ? BelfryError(.refused, text, code: code) : Server.refusal(text, code: code)
+        // On a socket, code 1 is a malformed message too, which another socket would not mend.
+        let isMalformed = code == 1 && message["reconnect"] != true
+        return isMalformed ? BelfryError(.refused, text, code: code) : Server.refusal(text, code: code)
     }
 
     /// Returns nil for an object that this device has deleted, or still shows under a local id.

@@ -31,6 +31,8 @@ public final class RecordList<Fields: Model> {
     private let pageSize: Int
     private let client: Belfry
     @ObservationIgnored private var nextSkip = 0
+    /// The ids of the records that the pages so far have brought.
+    @ObservationIgnored private var paged: Set<String> = []
     @ObservationIgnored private var owner: String?
     @ObservationIgnored private var lastLoad: Task<Void, Never>?
     @ObservationIgnored private var following: Task<Void, Never>?
@@ -88,12 +90,22 @@ public final class RecordList<Fields: Model> {
     private func loadPage(replacing: Bool) async {
         do {
             // Records that were deleted here have moved the later ones up.
-            let skip = replacing ? 0 : min(nextSkip, records.count)
-            let search = try query.skip(skip).limit(pageSize).search()
-            let page = try await client.ask(
-                search, as: try client.sessions.current(), keeping: .pins(label: label, replacing: replacing))
-            nextSkip = skip + page.count
-            hasMore = page.count == pageSize
+            var known = replacing ? [] : paged.intersection(records.map(\.id))
+            var skip = replacing ? 0 : max(nextSkip - (paged.count - known.count), 0)
+            var isRepeat: Bool
+            repeat {
+                let search = try query.skip(skip).limit(pageSize).search()
+                let ids = try await client.ask(
+                    search, as: try client.sessions.current(), keeping: .pins(label: label, replacing: replacing)
+                ).map { $0.localID ?? $0.row.objectId }
+                // Rows that others have added can push a whole page that is shown already down to here.
+                isRepeat = known.isSuperset(of: ids)
+                known.formUnion(ids)
+                skip += ids.count
+                paged = known
+                nextSkip = skip
+                hasMore = ids.count == pageSize
+            } while isRepeat && hasMore
             loadError = nil
         } catch {
             loadError = BelfryError(error, otherwise: .unavailable)

@@ -58,12 +58,12 @@ extension Belfry {
 
     /// Waits, through any outage, until the server has answered every write that is waiting now.
     ///
-    /// It throws the failure of the first of them that is set aside, or `notLoggedIn` if their user's session ends.
+    /// It throws the failure of the first of them that is set aside or discarded, `notLoggedIn` if their user's session
+    /// ends, and the store's error if that keeps them from being sent.
     public func waitForPendingWrites() async throws {
         let owner = try sessions.current().owner
         let keys = try await store.read(as: owner) { try $0.visibleWrites().filter { $0.failure == nil }.map(\.key) }
-        sendNow()
-        if let failure = try await wait(for: keys, of: owner, failuresBefore: nil) { throw failure }
+        if let failure = try await send(keys, of: owner, outlastsOutages: true) { throw failure }
     }
 
     /// Tries the waiting writes at once, without the rest of their back-off. Call it when the network is back.
@@ -73,30 +73,37 @@ extension Belfry {
     ///
     /// It is sent as a new write. So the server may apply one that has expired for a second time.
     public func retry(_ write: PendingWrite) async throws {
-        try await store.write(as: try sessions.current().owner) { try $0.retry(try $0.setAsideWrite(write.id)) }
+        try await store.write(as: try sessions.current().owner) { tables in
+            guard let write = try tables.visibleWrite(write.id), write.failure != nil else {
+                throw BelfryError(.invalidInput, "Only a write that is set aside can be retried.")
+            }
+            try tables.retry(write)
+        }
         sendNow()
     }
 
-    /// Removes a write that was set aside. Those that were set aside because of it stay in the list.
+    /// Takes a write out of the queue for good, unless it has left already. Those that need it are set aside.
+    ///
+    /// If it is still waiting and has been tried, the server may have applied it.
     public func discard(_ write: PendingWrite) async throws {
-        try await store.write(as: try sessions.current().owner) { try $0.discard(try $0.setAsideWrite(write.id)) }
+        try await store.write(as: try sessions.current().owner) { tables in
+            if let write = try tables.visibleWrite(write.id) { try tables.discard(write) }
+        }
     }
 
-    /// Queues writes, and waits for them and for the earlier ones on the same object or file.
+    /// Queues writes, and waits for them. If there is nothing to queue, it waits for the earlier ones on the same object
+    /// or file, and throws if one of those is set aside.
     func sendAndWait(as owner: String, for id: String, _ plan: @escaping @Sendable (inout SavePlanner) throws -> Void)
         async throws
     {
-        let failuresBefore = sender.objectFailures.count
-        let (own, earlier) = try await store.write(as: owner) { tables in
-            let earlier = try tables.writes(
-                where: "id = \(try tables.resolve(id: id)) AND owner = \(owner) AND failure IS NULL")
+        let (own, awaited) = try await store.write(as: owner) { tables in
             var planner = SavePlanner(tables)
             try plan(&planner)
-            return (planner.keys, earlier.map(\.key))
+            guard planner.keys.isEmpty else { return (planner.keys, planner.keys) }
+            let earlier = try tables.writes(where: "id = \(try tables.resolve(id: id)) AND owner IN (\(owner), '')")
+            return ([], earlier.map(\.key))
         }
-        sendNow()
-        guard let failure = try await wait(for: own.isEmpty ? earlier : own, of: owner, failuresBefore: failuresBefore)
-        else { return }
+        guard let failure = try await send(awaited, of: owner, outlastsOutages: false) else { return }
         // The caller learns of the failure and still has the record, so nothing needs to be kept for later.
         try await store.write(as: owner) { tables in
             for write in try own.compactMap(tables.write(key:)) { try tables.discard(write) }
@@ -104,28 +111,29 @@ extension Belfry {
         throw failure
     }
 
-    /// Returns the failure of the first of the writes that was set aside, once none of them is waiting.
-    ///
-    /// - Parameter failuresBefore: If given, a further failure to reach the server ends the wait.
-    private func wait(for keys: [Int64], of owner: String, failuresBefore: Int?) async throws -> BelfryError? {
+    /// Returns once none of the user's writes is waiting. It throws `stillQueued` if the server cannot be reached.
+    func sendWaitingWrites(of owner: String) async throws {
+        let keys = try await store.read { try $0.writes(where: "owner = \(owner) AND failure IS NULL").map(\.key) }
+        _ = try await send(keys, of: owner, outlastsOutages: false)
+    }
+
+    /// Returns the failure of the first of the writes that was set aside or discarded, once none of them is waiting.
+    private func send(_ keys: [Int64], of owner: String, outlastsOutages: Bool) async throws -> BelfryError? {
+        let before = sender.failures.current
+        sendNow()
         for await _ in changes {
-            let failures = sender.objectFailures
-            let left = try await store.read { [keys] tables in
-                var left: [QueuedWrite] = []
-                // The last to be queued is usually the last to go, so one look is enough until the end.
-                for key in keys.reversed() where left.last.map({ $0.failure != nil }) ?? true {
-                    if let write = try tables.write(key: key) { left.append(write) }
-                }
-                return left
-            }
-            guard let waiting = left.last, waiting.failure == nil else { return left.last?.failure }
-            if !waiting.owner.isEmpty, try sessions.current().owner != owner {
+            let failures = sender.failures.current
+            let (waiting, failure) = try await store.read { try $0.progress(of: keys) }
+            guard let waiting else { return failure }
+            if !waiting.owner.isEmpty, try sessions.active().owner != owner {
                 throw BelfryError(.notLoggedIn, "The session has ended. The write waits for the user's next log-in.")
             }
-            if let failuresBefore, failures.count > failuresBefore, let error = failures.last {
+            guard let error = failures.last(in: waiting.lane, since: before) else { continue }
+            guard outlastsOutages else {
                 throw BelfryError(
                     .stillQueued, "The write is queued, and will be retried. \(error.message)", code: error.code)
             }
+            if error.isFromStore { throw error }
         }
         try Task.checkCancellation()
         throw BelfryError.closed
@@ -149,10 +157,19 @@ extension Tables {
         return snapshot
     }
 
-    fileprivate func setAsideWrite(_ key: Int64) throws -> QueuedWrite {
-        guard let write = try write(key: key), write.failure != nil, write.owner == owner || write.owner.isEmpty else {
-            throw BelfryError(.invalidInput, "Only a write that is set aside can be retried or discarded.")
+    /// One of the writes that is still waiting, or else the failure of the first that was not sent.
+    fileprivate func progress(of keys: [Int64]) throws -> (waiting: QueuedWrite?, failure: BelfryError?) {
+        var first: BelfryError?
+        // The last to be queued is usually the last to go, so one look is enough until the end.
+        for key in keys.reversed() {
+            let write = try write(key: key)
+            if let write, write.failure == nil { return (write, nil) }
+            first = try write?.failure ?? failure(ofRemoved: key) ?? first
         }
-        return write
+        return (nil, first)
+    }
+
+    fileprivate func visibleWrite(_ key: Int64) throws -> QueuedWrite? {
+        try writes(where: "key = \(key) AND owner IN (\(owner), '')").first
     }
 }

@@ -3,15 +3,15 @@ internal import ParseCore
 
 /// Accounts. These calls are never queued, since credentials must not wait on disk.
 extension Belfry {
-    /// The user who is logged in, as the device last saw them. It needs no network.
+    /// The user who is logged in, as the device last saw them; nil also once the session has ended. It needs no network.
     public func currentUser<Fields: UserModel>(as model: Fields.Type = User.self) async throws -> Record<Fields>? {
-        guard let session = try sessions.current() else { return nil }
+        guard let session = try sessions.active() else { return nil }
         return try await user(of: session)
     }
 
     /// Whether the user who is logged in is a guest.
     public var isGuest: Bool {
-        get throws { try sessions.current()?.guestID != nil }
+        get throws { try sessions.active()?.guestID != nil }
     }
 
     /// Makes an account from the record's fields, which must include `username`, and logs in.
@@ -22,7 +22,7 @@ extension Belfry {
         let draft = try user.draft()
         var body = try await resolved(draft.row == nil ? draft.fields : draft.changes)
         body["password"] = .string(password)
-        guard let guest = try sessions.current(), guest.guestID != nil else {
+        guard let guest = try sessions.active(), guest.guestID != nil else {
             return try await startSession(["users"], body: body)
         }
         body["authData"] = ["anonymous": .null]
@@ -51,9 +51,18 @@ extension Belfry {
     /// Logs in as a new guest, unless a guest is logged in already. After a log-out, a guest cannot come back.
     @discardableResult
     public func logInAsGuest<Fields: UserModel>(as model: Fields.Type = User.self) async throws -> Record<Fields> {
-        if let session = try sessions.current(), session.guestID != nil { return try await user(of: session) }
-        let id = UUID().uuidString.lowercased()
-        return try await startSession(["users"], body: ["authData": ["anonymous": ["id": .string(id)]]], guestID: id)
+        if let session = try sessions.active(), session.guestID != nil { return try await user(of: session) }
+        // The id is stored first, so that calls that race, and a call after a lost reply, get the same account.
+        let id = try await store.write(notifies: false) { [sessions] tables in
+            if let id = try sessions.current()?.guestID ?? tables.state("newGuest")?.string { return id }
+            let id = UUID().uuidString.lowercased()
+            try tables.setState("newGuest", to: .string(id))
+            return id
+        }
+        let guest: Record<Fields> = try await startSession(
+            ["users"], body: ["authData": ["anonymous": ["id": .string(id)]]], guestID: id)
+        try await store.write(notifies: false) { try $0.setState("newGuest", to: .null) }
+        return guest
     }
 
     /// Lets the current user log in with a provider too; nil takes that away. A guest becomes an ordinary user.
@@ -88,17 +97,32 @@ extension Belfry {
     /// Forgets the session, and ends it on the server if that can be reached.
     ///
     /// The user's cached results are removed. The pins and waiting writes are hidden until the user logs in again.
-    public func logOut() async throws {
+    /// A guest cannot, so a guest's waiting writes are sent first, and it throws `stillQueued` if that fails.
+    ///
+    /// - Parameter erasingLocalData: Removes the user's pins and queued writes too, whether or not they were sent.
+    public func logOut(erasingLocalData: Bool = false) async throws {
         let session: Session?
         do {
             session = try sessions.current()
         } catch let error as BelfryError where error.kind == .damagedStore {
             session = nil
         }
+        if !erasingLocalData { try await sendWrites(ofGuest: session) }
         try await sessions.set(nil)
         guard let session else { return }
+        try await store.write(as: session.userID) { try erasingLocalData ? $0.erase() : $0.clearCache() }
+        guard !session.hasEnded else { return }
         _ = try? await server.send(try server.request("POST", ["logout"], body: [:], session: session))
-        try await store.write(as: session.userID) { try $0.clearCache() }
+    }
+
+    /// Nobody could send a guest's writes once another session has taken its place.
+    private func sendWrites(ofGuest session: Session?) async throws {
+        guard let session, session.guestID != nil else { return }
+        do {
+            try await sendWaitingWrites(of: session.userID)
+        } catch let error as BelfryError where error.kind == .notLoggedIn {
+            // The server no longer lets this guest in, which must not lock the app.
+        }
     }
 
     /// The fields with the server's ids, for a request that is not queued and so cannot wait for any.
@@ -109,6 +133,7 @@ extension Belfry {
     private func startSession<Fields: UserModel>(_ path: [String], body: JSONObject, guestID: String? = nil)
         async throws -> Record<Fields>
     {
+        if guestID == nil { try await sendWrites(ofGuest: try? sessions.current()) }
         let revision = try await store.read { try $0.revision() }
         let session = try await sessions.replacingToken {
             let reply = try await sessions.send("POST", path, body: .object(body), as: nil)
@@ -137,7 +162,8 @@ extension Belfry {
                 var changed = session
                 changed.token = reply["sessionToken"]?.string ?? session.token
                 if !staysGuest { changed.guestID = nil }
-                try await sessions.set(changed, replacing: session)
+                // Another process may have found meanwhile that the old token has ended.
+                try await sessions.set(changed) { $0.owner == session.userID }
             }
         } catch let error as BelfryError where error.kind == .notLoggedIn {
             try await sessions.ended(session)

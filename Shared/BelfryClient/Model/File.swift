@@ -16,10 +16,18 @@ public struct File: Codable, Hashable, Sendable {
     let content: Content?
 
     /// Makes a new file. The extension of `name` gives its type, unless it has none.
+    ///
+    /// The server takes few characters in a name, so any other becomes `_`, and a long name loses its start.
     public init(name: String, data: Data, contentType: String? = nil) {
         self.name = LocalID.make()
         url = nil
-        content = Content(name: name, type: contentType, data: data)
+        content = Content(name: Self.acceptable(name), type: contentType, data: data)
+    }
+
+    private static func acceptable(_ name: String) -> String {
+        let isPlain = { (character: Character) in character.isASCII && (character.isLetter || character.isNumber) }
+        let kept = String(name.suffix(127).map { isPlain($0) || "@. ~-".contains($0) ? $0 : "_" })
+        return kept.first.map { isPlain($0) || $0 == "_" } == true ? kept : "_" + kept
     }
 
     init(name: String, url: URL?) {

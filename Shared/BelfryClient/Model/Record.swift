@@ -8,37 +8,57 @@ internal import ParseCore
 public struct Record<Fields: Model>: Identifiable, Sendable {
     /// An id that never changes on this device. For an object that was made here, it is not the server's.
     public let id: String
-    /// The model's fields.
-    public var value: Fields
     /// Who may read and write it. Without one, anyone may. Once saved, it can be replaced but not removed.
-    public var acl: ACL?
+    public var acl: ACL? {
+        didSet { if acl != nil, acl != oldValue { noteAssignment(of: "ACL") } }
+    }
 
     private let row: ParseObject?
-    /// What `value` would be if no field had been set.
-    private var original: Fields?
+    private let reader: String
+    private var current: Fields
+    /// What `current` would be if no field had been set since the record was made or read.
+    private var original: Fields
+    private let originalACL: ACL?
     /// These are sent even if they are back at their original values, which an earlier save may have replaced.
     private var assignedFields: Set<String> = []
     private var operations: [FieldOperation] = []
-    /// An operator that could not be encoded. The save throws it.
-    private var operationError: BelfryError?
+    private var changedAt: Timestamp?
+    /// Why an operator could not be applied. The save throws it.
+    var operationError: BelfryError?
 
     /// Makes a new object. Other objects can point to it at once.
     public init(_ value: Fields, acl: ACL? = nil) {
         id = LocalID.make()
-        self.value = value
         self.acl = acl
         row = nil
+        reader = ""
+        current = value
+        original = value
+        originalACL = acl
     }
 
     init(_ snapshot: Snapshot) throws {
         var row = snapshot.row
         row.fields = row.visibleFields
         id = snapshot.localID ?? row.objectId
-        value = try Coding.decode(
+        current = try Coding.decode(
             row.json, subject: "\(snapshot.className) \(row.objectId)", included: snapshot.included)
-        acl = row.fields["ACL"].flatMap(ACL.init(json:))
-        original = value
+        original = current
+        originalACL = row.fields["ACL"].flatMap(ACL.init(json:))
+        acl = originalACL
+        reader = snapshot.reader
         self.row = snapshot.row
+    }
+
+    /// The model's fields.
+    public var value: Fields {
+        get { current }
+        set {
+            let old = (try? Coding.encodeFields(current)) ?? [:]
+            let new = (try? Coding.encodeFields(newValue)) ?? [:]
+            for name in old.keys + new.keys where old[name] != new[name] { noteAssignment(of: name) }
+            current = newValue
+        }
     }
 
     /// The server's id; nil if the server had not given one when this value was read.
@@ -57,11 +77,16 @@ public struct Record<Fields: Model>: Identifiable, Sendable {
     public subscript<Value: Encodable>(dynamicMember keyPath: WritableKeyPath<Fields, Value>) -> Value {
         get { value[keyPath: keyPath] }
         set {
-            if !Self.encodeAlike(value[keyPath: keyPath], newValue), let name = try? FieldName.of(keyPath).get() {
-                assignedFields.insert(name)
+            if !Self.encodeAlike(current[keyPath: keyPath], newValue) {
+                noteAssignment(of: try? FieldName.of(keyPath).get())
             }
-            value[keyPath: keyPath] = newValue
+            current[keyPath: keyPath] = newValue
         }
+    }
+
+    private mutating func noteAssignment(of name: String?) {
+        if let name { assignedFields.insert(name) }
+        changedAt = .now
     }
 
     var ref: ObjectRef { ObjectRef(className: Fields.className, id: row?.objectId ?? id) }
@@ -71,16 +96,17 @@ public struct Record<Fields: Model>: Identifiable, Sendable {
         _ name: String, _ operand: (key: String, value: some Encodable), to keyPath: WritableKeyPath<Fields, Value>,
         result: Value
     ) {
-        defer { value[keyPath: keyPath] = result }
+        defer { current[keyPath: keyPath] = result }
+        changedAt = .now
         do {
             let field = try FieldName.of(keyPath).get()
             // A field that is sent whole needs no operator.
-            guard let old = original?[keyPath: keyPath], Self.encodeAlike(old, value[keyPath: keyPath]),
+            guard Self.encodeAlike(original[keyPath: keyPath], current[keyPath: keyPath]),
                 !assignedFields.contains(field)
             else { return }
             let json: JSON = ["__op": .string(name), operand.key: try Coding.encode(operand.value)]
             operations.append(FieldOperation(field: field, json: json))
-            original?[keyPath: keyPath] = result
+            original[keyPath: keyPath] = result
         } catch {
             operationError = BelfryError(error, otherwise: .invalidInput)
         }
@@ -90,9 +116,9 @@ public struct Record<Fields: Model>: Identifiable, Sendable {
         if let operationError { throw operationError }
         let attachments = Locked(Attachments())
         var current = try Coding.encodeFields(value, attachments: attachments)
-        var before = try original.map { try Coding.encodeFields($0) } ?? [:]
+        var before = try Coding.encodeFields(original)
         current["ACL"] = acl?.json
-        before["ACL"] = row?.fields["ACL"].flatMap(ACL.init(json:))?.json
+        before["ACL"] = originalACL?.json
         var fields = row?.visibleFields ?? [:]
         var changes = JSONObject()
         for name in Set(current.keys + before.keys + assignedFields).subtracting(ParseObject.metadataKeys).sorted() {
@@ -102,7 +128,8 @@ public struct Record<Fields: Model>: Identifiable, Sendable {
         }
         return Draft(
             ref: ref, row: row, fields: fields, changes: changes,
-            operations: operations.filter { changes[$0.field] == nil }, attachments: attachments.current)
+            operations: operations.filter { changes[$0.field] == nil }, attachments: attachments.current,
+            reader: reader, changedAt: changedAt)
     }
 
     /// A nested object is replaced whole, so the keys that the app's type does not have must be sent back with it.

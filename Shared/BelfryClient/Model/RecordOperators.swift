@@ -4,14 +4,16 @@ extension Record {
     public mutating func increment<Number: Numeric & Encodable>(
         _ field: WritableKeyPath<Fields, Number>, by amount: Number = 1
     ) {
-        apply("Increment", ("amount", amount), to: field, result: value[keyPath: field] + amount)
+        guard let result = sum(value[keyPath: field], amount) else { return }
+        apply("Increment", ("amount", amount), to: field, result: result)
     }
 
     /// Adds to a number, which counts as 0 if it is missing.
     public mutating func increment<Number: Numeric & Encodable>(
         _ field: WritableKeyPath<Fields, Number?>, by amount: Number = 1
     ) {
-        apply("Increment", ("amount", amount), to: field, result: (value[keyPath: field] ?? 0) + amount)
+        guard let result = sum(value[keyPath: field] ?? 0, amount) else { return }
+        apply("Increment", ("amount", amount), to: field, result: result)
     }
 
     /// Appends to an array. With `unique`, it leaves out the elements that are there already.
@@ -46,6 +48,13 @@ extension Record {
         apply("Remove", ("objects", elements), to: field, result: result)
     }
 
+    /// Another device can have set any number, so an overflow fails the save and does not trap.
+    private mutating func sum<Number: Numeric>(_ number: Number, _ amount: Number) -> Number? {
+        guard (number as? any FixedWidthInteger)?.overflows(adding: amount) == true else { return number + amount }
+        operationError = BelfryError(.invalidInput, "\(number) plus \(amount) does not fit \(Number.self).")
+        return nil
+    }
+
     private static func appending<Element: Encodable>(_ elements: [Element], to old: [Element], unique: Bool)
         -> [Element]
     {
@@ -56,5 +65,11 @@ extension Record {
 
     private static func list<Element: Encodable>(_ elements: [Element], has element: Element) -> Bool {
         elements.contains { encodeAlike($0, element) }
+    }
+}
+
+extension FixedWidthInteger {
+    fileprivate func overflows(adding amount: some Numeric) -> Bool {
+        (amount as? Self).map { addingReportingOverflow($0).overflow } ?? false
     }
 }

@@ -25,6 +25,8 @@ struct Snapshot: Sendable {
     let row: ParseObject
     /// The id with which it was made on this device, if it was.
     let localID: String?
+    /// The user as whom it was read, or the empty string.
+    let reader: String
     var included: [ObjectRef: Snapshot] = [:]
 }
 
@@ -39,6 +41,17 @@ struct Draft: Sendable {
     let changes: JSONObject
     let operations: [FieldOperation]
     let attachments: Attachments
+    let reader: String
+    /// When the app last changed it, by the system's clock.
+    let changedAt: Timestamp?
+
+    /// A screen can outlive a log-out. What it holds must not get into the next user's store.
+    func checkReader(is owner: String) throws {
+        guard reader.isEmpty || reader == owner else {
+            throw BelfryError(
+                .notLoggedIn, "\(ref.className) \(ref.id) was read by a user who has logged out. Fetch it again.")
+        }
+    }
 }
 
 /// The records and the new files that a value's pointers and files carry.
@@ -86,6 +99,7 @@ extension ParseObject {
     static let membersKey = "_members"
     /// The stored copy's note of the ACL with which the server has shown the row to this user.
     static let servedACLKey = "_servedACL"
+    private static let selectedKey = "_selected"
 
     /// Reads the wire form. Credentials are left out, so that they never reach the store.
     init?(wire json: JSON) {
@@ -105,6 +119,12 @@ extension ParseObject {
     var members: JSONObject {
         get { fields[Self.membersKey]?.object ?? [:] }
         set { fields[Self.membersKey] = newValue.isEmpty ? nil : .object(newValue) }
+    }
+
+    /// The only fields that the server has been asked for; nil if the row is whole.
+    var selectedKeys: Set<String>? {
+        get { fields[Self.selectedKey]?.array.map { Set($0.compactMap(\.string)) } }
+        set { fields[Self.selectedKey] = newValue.map { .array($0.sorted().map(JSON.string)) } }
     }
 
     /// The row as a query tests it. A relation is the array of its members, on which constraints act in the same way.

@@ -38,9 +38,23 @@ struct Server: Sendable {
         }
     }
 
-    /// Only a 4xx with one of Parse's codes is a refusal. Anything else may come from a proxy, or from wrong keys.
     static func reply(in response: TransportResponse) throws -> JSON {
-        guard let json = try? JSON(parsing: Array(response.body)), json.object != nil else {
+        do {
+            return try body(of: response)
+        } catch var error as BelfryError {
+            error.retryAfter = response.header("Retry-After").flatMap { Int($0) }.map { min(max($0, 0), 3600) }
+            throw error
+        }
+    }
+
+    /// Only a 4xx with one of Parse's codes is a refusal, and a request that is too large for a proxy. Anything else
+    /// may come from a proxy's passing trouble, or from wrong keys.
+    private static func body(of response: TransportResponse) throws -> JSON {
+        let json = try? JSON(parsing: Array(response.body))
+        if [413, 414, 431].contains(response.status), json?["code"] == nil {
+            throw BelfryError(.refused, "The request is too large for the server or its proxy (\(response.status)).")
+        }
+        guard let json, json.object != nil else {
             throw BelfryError(.unavailable, "The reply, with status \(response.status), is not from a Belfry server.")
         }
         if (200..<300).contains(response.status) { return json }
@@ -63,6 +77,10 @@ struct Server: Sendable {
     }
 
     static let malformedReply = BelfryError(.unavailable, "The reply lacks what a Belfry server would have sent.")
+}
+
+extension TransportResponse {
+    func header(_ name: String) -> String? { headers.first { $0.key.lowercased() == name.lowercased() }?.value }
 }
 
 extension Belfry.Configuration {

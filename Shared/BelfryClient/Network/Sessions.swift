@@ -36,9 +36,12 @@ private struct SessionFile: SessionStore {
 /// Who is logged in. The id is kept with the token, so that a crash cannot pair one user's with another's.
 struct Session: Codable, Equatable, Sendable {
     let userID: String
-    var token: String
+    /// Nil once the server has ended the session. What the app then reads and queues is still this user's.
+    var token: String?
     /// The secret with which a guest can log in again.
     var guestID: String?
+
+    var hasEnded: Bool { token == nil }
 }
 
 extension Session? {
@@ -54,6 +57,8 @@ final class Sessions: Sendable {
     /// How many calls are under way that end the current token and bring a new one.
     private let replacements = Locked(0)
     private let saving = Locked(())
+    /// The last of the calls of `ended`. They take turns, since a guest's second log-in ends the token of the first.
+    private let renewal = Locked<Task<Void, any Error>?>(nil)
 
     init(server: Server, store: Store) {
         self.server = server
@@ -70,12 +75,20 @@ final class Sessions: Sendable {
         }
     }
 
-    /// - Parameter old: If given, nothing happens unless it is still the current session.
-    func set(_ session: Session?, replacing old: Session? = nil) async throws {
+    /// The current session, unless it has ended.
+    func active() throws -> Session? { try current().flatMap { $0.hasEnded ? nil : $0 } }
+
+    /// - Parameter isReplaced: Nothing happens unless it holds for the current session.
+    func save(_ session: Session?, if isReplaced: ((Session?) -> Bool)?) throws {
         try saving.withLock { _ in
-            guard try old == nil || old == current() else { return }
+            guard try isReplaced.map({ $0(try current()) }) ?? true else { return }
             try secrets.save(try session.map { try JSONEncoder().encode($0) })
         }
+    }
+
+    /// Saves the session, and tells of it.
+    func set(_ session: Session?, if isReplaced: ((Session?) -> Bool)? = nil) async throws {
+        try save(session, if: isReplaced)
         // Other processes watch the database alone. On a full disk, they still find the session at their next call.
         _ = try? await store.write { try $0.nextRevision() }
         store.changes.notify()
@@ -94,11 +107,12 @@ final class Sessions: Sendable {
     )
         async throws -> JSON
     {
+        guard session?.hasEnded != true else { throw BelfryError.sessionEnded }
         do {
             return try await server.send(request, progress: progress)
         } catch let error as BelfryError where error.kind == .notLoggedIn {
             if let session { try await ended(session) }
-            guard let renewed = try current(), renewed.userID == session?.userID, renewed != session else {
+            guard let renewed = try active(), renewed.userID == session?.userID, renewed != session else {
                 throw error
             }
             var again = request
@@ -111,21 +125,32 @@ final class Sessions: Sendable {
         try await send(try server.request(method, path, body: body, session: session), as: session)
     }
 
-    /// A guest has no password to type, and so is logged in again here. Otherwise its writes would wait for ever.
+    /// Notes that the server has refused the session's token.
     func ended(_ session: Session) async throws {
-        guard replacements.current == 0, try current() == session else { return }
-        var renewed: Session?
-        if let guestID = session.guestID {
-            do {
-                let body: JSON = ["authData": ["anonymous": ["id": .string(guestID)]]]
-                let reply = try await server.send(try server.request("POST", ["users"], body: body))
-                if reply["objectId"]?.string == session.userID, let token = reply["sessionToken"]?.string {
-                    renewed = Session(userID: session.userID, token: token, guestID: guestID)
-                }
-            } catch let error as BelfryError where error.kind == .refused {
-                renewed = nil
+        guard replacements.current == 0 else { return }
+        let task = renewal.withLock { last in
+            let task = Task { [last] in
+                _ = await last?.result
+                guard try current() == session else { return }
+                try await set(try await successor(of: session)) { $0 == session }
             }
+            last = task
+            return task
         }
-        try await set(renewed, replacing: session)
+        try await task.value
+    }
+
+    /// A guest has no password to type, and so is logged in again here. Otherwise its writes would wait for ever.
+    private func successor(of session: Session) async throws -> Session {
+        guard let guestID = session.guestID else { return Session(userID: session.userID) }
+        do {
+            let body: JSON = ["authData": ["anonymous": ["id": .string(guestID)]]]
+            let reply = try await server.send(try server.request("POST", ["users"], body: body))
+            guard reply["objectId"]?.string == session.userID else { return Session(userID: session.userID) }
+            return Session(userID: session.userID, token: reply["sessionToken"]?.string, guestID: guestID)
+        } catch let error as BelfryError where error.kind == .refused {
+            // A webhook that is down looks like one that says no. `logInAsGuest` tries again.
+            return Session(userID: session.userID, guestID: guestID)
+        }
     }
 }

@@ -28,6 +28,14 @@ struct Search: Sendable {
         return Set(paths.compactMap { $0.splitBytes(at: ".").first }).sorted()
     }
 
+    /// Whether the constraints have a field or an operator with this name, at any depth.
+    func mentions(_ name: String) -> Bool {
+        func occurs(in json: JSON) -> Bool {
+            json[name] != nil || (json.array ?? json.object?.map(\.value) ?? []).contains(where: occurs)
+        }
+        return occurs(in: constraints)
+    }
+
     var parameters: JSONObject {
         var parameters: JSONObject = ["where": constraints, "limit": JSON(limit), "skip": JSON(skip)]
         for (name, list) in [("order", order), ("include", includes), ("keys", keys ?? [])] where !list.isEmpty {

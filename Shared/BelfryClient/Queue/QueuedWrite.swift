@@ -33,6 +33,7 @@ struct QueuedWrite: Sendable {
     let firstTry: Timestamp?
     /// Why it was set aside; nil while it is waiting.
     let failure: BelfryError?
+    let lastError: BelfryError?
 
     init(_ row: SQLRow) throws {
         key = try row.integer("key")
@@ -45,9 +46,8 @@ struct QueuedWrite: Sendable {
         queuedAt = Timestamp(milliseconds: try row.integer("queued_at"))
         idempotencyKey = try row.text("idempotency_key")
         firstTry = row.optionalInteger("first_try").map(Timestamp.init(milliseconds:))
-        failure = try row.optionalText("failure").map {
-            try row.required(try? JSONDecoder().decode(BelfryError.self, from: Data($0.utf8)), "failure")
-        }
+        failure = try row.error("failure")
+        lastError = try row.error("last_error")
     }
 
     var isOnObject: Bool { [.create, .update, .delete].contains(kind) }
@@ -100,6 +100,8 @@ public struct PendingWrite: Identifiable, Hashable, Sendable {
     public let queuedAt: Date
     /// Why it was set aside; nil while it is waiting.
     public let failure: BelfryError?
+    /// Why its last try has failed, if it is still waiting.
+    public let lastError: BelfryError?
 
     init(_ write: QueuedWrite, localID: String?) {
         id = write.key
@@ -109,5 +111,6 @@ public struct PendingWrite: Identifiable, Hashable, Sendable {
         body = write.body
         queuedAt = Date(write.queuedAt)
         failure = write.failure
+        lastError = write.lastError
     }
 }

@@ -14,11 +14,11 @@ struct SavePlanner {
     init(_ tables: Tables) { self.tables = tables }
 
     mutating func save(_ draft: Draft) throws {
+        try draft.checkReader(is: tables.owner)
         try collect(draft)
         let ref = try tables.resolve(ref: draft.ref)
         if ref.isLocal, try tables.creation(of: ref.id) == nil {
-            try create(ref, fields: draft.fields)
-            if let key = keys.last { try tables.noteQueued(draft.operations, in: key) }
+            try create(ref, fields: draft.fields, operations: draft.operations)
         } else {
             try update(ref, with: draft)
         }
@@ -26,8 +26,12 @@ struct SavePlanner {
     }
 
     mutating func delete(_ draft: Draft) throws {
+        try draft.checkReader(is: tables.owner)
         let ref = try tables.resolve(ref: draft.ref)
         guard try !ref.isLocal || tables.creation(of: ref.id) != nil else { return try tables.forget(ref) }
+        if let earlier = try tables.waitingWrites(to: ref, where: "kind = 'delete'", limit: 1).first {
+            return keys.append(earlier.key)
+        }
         try tables.adopt(draft.row, as: ref)
         try enqueue(.delete, ref, body: [:])
     }
@@ -43,7 +47,8 @@ struct SavePlanner {
         for child in draft.attachments.drafts { try collect(child) }
     }
 
-    private mutating func create(_ ref: ObjectRef, fields: JSONObject) throws {
+    /// - Parameter operations: Those whose results the fields have.
+    private mutating func create(_ ref: ObjectRef, fields: JSONObject, operations: [FieldOperation] = []) throws {
         guard ref.className != ParseClass.user.name else {
             throw BelfryError(.invalidInput, "A new user cannot be saved. Use signUp.")
         }
@@ -60,7 +65,7 @@ struct SavePlanner {
             postponed.append((ref, [name: value]))
             body[name] = nil
         }
-        try enqueue(.create, ref, body: body)
+        try tables.noteQueued(operations, in: try enqueue(.create, ref, body: body))
         unfinished.remove(ref.id)
     }
 
@@ -87,10 +92,10 @@ struct SavePlanner {
                 guard creation.owner == tables.owner || creation.owner.isEmpty else {
                     throw BelfryError(.invalidInput, "\(id) belongs to another user, and has not been saved yet.")
                 }
-            } else if let ref = reference.objectRef,
-                let fields = try carried[id]?.fields ?? tables.object(ref)?.base?.visibleFields
-            {
-                try create(ref, fields: fields)
+            } else if let draft = carried[id], try isNewerThanPin(draft) {
+                try create(draft.ref, fields: draft.fields, operations: draft.operations)
+            } else if let ref = reference.objectRef, let pinned = try tables.object(ref)?.base {
+                try create(ref, fields: pinned.visibleFields)
             } else if try tables.hasFile(id: id) {
                 keys.append(try tables.enqueue(.upload, ObjectRef(className: "@File", id: id)))
             } else {
@@ -99,11 +104,20 @@ struct SavePlanner {
         }
     }
 
+    /// A pointer carries its record as it was, and the app may have changed and pinned that since.
+    private func isNewerThanPin(_ draft: Draft) throws -> Bool {
+        guard let pinned = try tables.object(draft.ref)?.base else { return true }
+        return draft.changedAt.map { $0 > pinned.updatedAt } ?? false
+    }
+
     @discardableResult
     private mutating func enqueue(_ kind: PendingWrite.Kind, _ ref: ObjectRef, body: JSONObject) throws -> Int64 {
         let parseClass = try Search.parseClass(named: ref.className)
         guard parseClass != .user || (body["password"] == nil && body["authData"] == nil) else {
             throw BelfryError(.invalidInput, "Credentials are never queued on disk. Use changePassword or link.")
+        }
+        guard body["ACL"]?.object?.keys.contains(where: LocalID.isLocal) != true else {
+            throw BelfryError(.invalidInput, "The ACL names a user by a local id. Use the record that signUp returns.")
         }
         if kind != .create { try require(ref.json) }
         _ = try Update(body, objectId: kind == .create ? nil : ref.id, in: parseClass, limits: Limits())

@@ -7,8 +7,24 @@ final class Sender: Sendable {
     private struct LaneStatus {
         var failuresInARow = 0
         var pausedUntil: ContinuousClock.Instant?
+        var waitsForDevice = false
     }
 
+    /// How many tries have failed in each lane, and why the last did.
+    struct Failures {
+        fileprivate var byLane: [Lane: (count: Int, last: BelfryError)] = [:]
+
+        /// The last failure in a lane, if that has come after `earlier`.
+        func last(in lane: Lane, since earlier: Failures) -> BelfryError? {
+            byLane[lane]?.count == earlier.byLane[lane]?.count ? nil : byLane[lane]?.last
+        }
+
+        fileprivate mutating func add(_ error: BelfryError, in lane: Lane) {
+            byLane[lane] = ((byLane[lane]?.count ?? 0) + 1, error)
+        }
+    }
+
+    let failures = Locked(Failures())
     /// Takes the progress of an upload, by the file's local id.
     let progressHandlers = Locked<[String: @Sendable (Double) -> Void]>([:])
     private let store: Store
@@ -16,16 +32,12 @@ final class Sender: Sendable {
     private let sessions: Sessions
     private let claimant = UUID().uuidString
     private let statuses = Locked<[Lane: LaneStatus]>([:])
-    private let failures = Locked<(count: Int, last: BelfryError?)>((0, nil))
 
     init(store: Store, server: Server, sessions: Sessions) {
         self.store = store
         self.server = server
         self.sessions = sessions
     }
-
-    /// How many tries to send an object or a file have failed, and why the last did.
-    var objectFailures: (count: Int, last: BelfryError?) { failures.current }
 
     private func status(of lane: Lane) -> LaneStatus { statuses.current[lane] ?? LaneStatus() }
 
@@ -56,16 +68,19 @@ final class Sender: Sendable {
         if let until = status(of: lane).pausedUntil, until > .now { return until }
         while !Task.isCancelled {
             do {
-                let session = lane == .user ? try sessions.current() : nil
+                let session = lane == .user ? try sessions.active() : nil
                 if lane == .user, session == nil { return nil }
                 let step = try await store.write(as: session.owner, notifies: false) { [claimant] in
                     try $0.claimNext(in: lane, for: claimant)
                 }
+                let waitsForDevice = if case .waitForDevice = step { true } else { false }
+                statuses.withLock { $0[lane, default: LaneStatus()].waitsForDevice = waitsForDevice }
                 switch step {
                 case .idle: return nil
-                case .waitForOthers: return .now + .seconds(1)
+                case .waitForOthers, .waitForDevice: return .now + .seconds(1)
                 case .lookAgain: store.changes.notify()
-                case .send(let write, let file): try await deliver(write, file: file, as: session)
+                case .send(let write, let file, let isFirstTry):
+                    try await deliver(write, file: file, isFirstTry: isFirstTry, as: session)
                 }
                 statuses.withLock { $0[lane]?.failuresInARow = 0 }
             } catch {
@@ -78,8 +93,10 @@ final class Sender: Sendable {
     private func pause(_ lane: Lane, after error: BelfryError) -> ContinuousClock.Instant {
         var status = status(of: lane)
         status.failuresInARow += 1
-        if lane == .user || lane == .device { failures.withLock { $0 = ($0.count + 1, error) } }
-        let until = ContinuousClock.now + server.configuration.retryDelay(status.failuresInARow)
+        let holdsUpUser = lane == .device && self.status(of: .user).waitsForDevice
+        for failed in holdsUpUser ? [lane, .user] : [lane] { failures.withLock { $0.add(error, in: failed) } }
+        let delay = max(server.configuration.retryDelay(status.failuresInARow), .seconds(error.retryAfter ?? 0))
+        let until = ContinuousClock.now + delay
         status.pausedUntil = until
         statuses.withLock { $0[lane] = status }
         store.changes.notify()
@@ -87,7 +104,8 @@ final class Sender: Sendable {
     }
 
     /// It throws if the write is to be tried again.
-    private func deliver(_ write: QueuedWrite, file: File.Content?, as session: Session?) async throws {
+    private func deliver(_ write: QueuedWrite, file: File.Content?, isFirstTry: Bool, as session: Session?) async throws
+    {
         let renewal = Task { [store, claimant] in
             while true {
                 try await Task.sleep(for: Tables.claimTime / 3)
@@ -96,21 +114,57 @@ final class Sender: Sendable {
         }
         defer { renewal.cancel() }
         do {
-            let reply = try await send(write, file: file, as: session)
-            try await store.write { try $0.complete(write, reply: reply) }
-        } catch let error as BelfryError where error.kind == .refused {
-            try await store.write { try $0.setAside(write, because: error) }
+            do {
+                let reply = try await send(write, file: file, as: session)
+                try await complete(write, reply: reply)
+            } catch let error as BelfryError where error.kind == .refused {
+                try await settle(write, refusedWith: error, as: session)
+            }
         } catch {
+            let failure = BelfryError(error, otherwise: .unavailable)
+            let isUnapplied = isFirstTry && failure.kind == .notLoggedIn
             // If this fails too, the claim runs out by itself.
-            _ = try? await store.write(notifies: false) { [claimant] in try $0.releaseClaim(on: write, for: claimant) }
+            _ = try? await store.write(notifies: false) { [claimant] in
+                try $0.releaseClaim(on: write, for: claimant, after: failure, isUnapplied: isUnapplied)
+            }
             throw error
+        }
+    }
+
+    private func complete(_ write: QueuedWrite, reply: JSON) async throws {
+        let endsAccount = write.kind == .delete && write.target == ObjectRef(className: User.className, id: write.owner)
+        try await store.write(as: write.owner) { [sessions] tables in
+            try tables.complete(write, reply: reply)
+            guard endsAccount else { return }
+            try tables.erase()
+            try sessions.save(nil) { $0.owner == write.owner }
+        }
+    }
+
+    private func settle(_ write: QueuedWrite, refusedWith error: BelfryError, as session: Session?) async throws {
+        if write.kind == .delete, error.code == BelfryError.notFound.code, try await isGone(write.target, as: session) {
+            return try await complete(write, reply: [:])
+        }
+        // Only an upstream says this of a repeat, since it keeps no replies.
+        let isRepeat = error.code == ParseError.Code.duplicateRequest.rawValue
+        let message = isRepeat ? "The server has seen an earlier try, and may have applied it." : error.message
+        try await store.write { try $0.setAside(write, because: BelfryError(.refused, message, code: error.code)) }
+    }
+
+    /// The server refuses a deletion in the same way if the object is gone already, and if the user may only read it.
+    private func isGone(_ ref: ObjectRef, as session: Session?) async throws -> Bool {
+        do {
+            _ = try await sessions.send("GET", ["classes", ref.className, ref.id], as: session)
+            return false
+        } catch let error as BelfryError where error.kind == .refused {
+            return error.code == BelfryError.notFound.code
         }
     }
 
     private func send(_ write: QueuedWrite, file: File.Content?, as session: Session?) async throws -> JSON {
         // The installation goes as whoever is logged in, so that a webhook can check its `user`. It has no operator
         // that could count twice under another owner's key.
-        let session = write.kind == .installation ? try sessions.current() : session
+        let session = write.kind == .installation ? try sessions.active() : session
         let target = write.target
         let route: (method: String, path: [String], replyKey: String?) =
             switch write.kind {
@@ -123,6 +177,8 @@ final class Sender: Sendable {
             }
         var request = try server.request(route.method, route.path, session: session)
         request.headers["Idempotency-Key"] = write.idempotencyKey
+        // This is what a Parse Server behind Belfry can be set to look at.
+        request.headers["X-Parse-Request-Id"] = write.idempotencyKey
         request.body = write.kind == .delete ? nil : file?.data ?? Data(write.body.utf8)
         if let file { request.headers["Content-Type"] = file.type ?? "application/octet-stream" }
         let reply = try await sessions.send(request, as: session) { [progressHandlers] share in

@@ -34,23 +34,23 @@ extension Tables {
         let real = ObjectRef(className: local.className, id: id)
         try database.run("INSERT OR REPLACE INTO alias VALUES (\(local.id), \(local.className), \(id))")
         try database.run("UPDATE queued_write SET id = \(id) WHERE id = \(local.id)")
-        var affected = Set<Int64>()
+        var renamed = Set<Int64>()
         for stored in try objects("SELECT * FROM object WHERE id = \(local.id)") {
             if let twin = try seen(by: stored.owner).object(real) { try merge(twin.key, into: stored.key) }
             try database.run(
                 "UPDATE object SET id = \(id), base = \(stored.base?.renamed(to: id).json.text) WHERE key = \(stored.key)"
             )
-            affected.insert(stored.key)
+            renamed.insert(stored.key)
         }
         let referrers = try database.run(
             """
             SELECT source AS key FROM link WHERE class = \(local.className) AND id = \(local.id)
-            UNION SELECT object.key FROM queued_write CROSS JOIN object USING (owner, class, id)
-            WHERE instr(body, \(local.id))
+            UNION SELECT object.key FROM dependency CROSS JOIN queued_write ON queued_write.key = dependency.queued_write
+            CROSS JOIN object USING (owner, class, id) WHERE local_id = \(local.id)
             """)
-        affected.formUnion(try referrers.map { try $0.integer("key") })
         try database.run("UPDATE OR REPLACE link SET id = \(id) WHERE class = \(local.className) AND id = \(local.id)")
-        for key in affected { try refresh(key) }
+        for key in renamed { try refresh(key) }
+        for row in referrers { try refresh(try row.integer("key"), applying: []) }
     }
 
     /// A read can store a new object under the server's id before the reply to its create has come.

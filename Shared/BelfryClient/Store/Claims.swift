@@ -3,11 +3,13 @@ internal import ParseCore
 
 /// What a sender is to do next in one lane.
 enum NextStep: Sendable {
-    case send(QueuedWrite, file: File.Content?)
+    case send(QueuedWrite, file: File.Content?, isFirstTry: Bool)
     /// The write that was first has been set aside.
     case lookAgain
-    /// The first write is being sent by another process, or needs one in another lane.
+    /// The first write is being sent by another process.
     case waitForOthers
+    /// The first write must follow one that was made while nobody was logged in.
+    case waitForDevice
     case idle
 }
 
@@ -44,7 +46,7 @@ extension Tables {
         )
         try renewClaim(on: write, for: claimant)
         let file = write.kind == .upload ? try row.required(try file(id: write.target.id), "file") as File.Content : nil
-        return .send(try self.write(key: write.key) ?? write, file: file)
+        return .send(try self.write(key: write.key) ?? write, file: file, isFirstTry: write.firstTry == nil)
     }
 
     func renewClaim(on write: QueuedWrite, for claimant: String) throws {
@@ -53,21 +55,29 @@ extension Tables {
             "UPDATE queued_write SET claimed_until = \(until) WHERE key = \(write.key) AND claimant = \(claimant)")
     }
 
-    func releaseClaim(on write: QueuedWrite, for claimant: String) throws {
-        try database.run("UPDATE queued_write SET claimant = NULL WHERE key = \(write.key) AND claimant = \(claimant)")
+    /// - Parameter isUnapplied: Whether it is certain that no try has been applied, so that the write cannot expire.
+    func releaseClaim(on write: QueuedWrite, for claimant: String, after error: BelfryError, isUnapplied: Bool) throws {
+        try database.run(
+            """
+            UPDATE queued_write SET claimant = NULL, last_error = \(error: error),
+            first_try = \(isUnapplied ? nil : write.firstTry?.milliseconds)
+            WHERE key = \(write.key) AND claimant = \(claimant)
+            """)
     }
 
-    /// Returns nil if the server has all that the write refers to.
+    /// Returns nil if the server has all that the write refers to, or must follow.
     private func checkDependencies(of write: QueuedWrite) throws -> NextStep? {
         for id in write.dependencies where try resolve(id: id) == id {
             let creation = try creation(of: id)
-            if let creation, creation.failure == nil, creation.lane != write.lane { return .waitForOthers }
+            if let creation, creation.failure == nil, creation.lane != write.lane { return .waitForDevice }
             let failure =
                 creation?.failure ?? BelfryError(.dependencyFailed, "It needs an object or a file that was discarded.")
             try setAside(write, because: Self.dependencyFailure(failure), cause: creation?.key)
             return .lookAgain
         }
-        return nil
+        let followsDevice =
+            try write.lane == .user && seen(by: "").hasWaitingWrite(to: write.target, where: "key < \(write.key)")
+        return followsDevice ? .waitForDevice : nil
     }
 
     private static func isClaimed(_ row: SQLRow, byOtherThan claimant: String) -> Bool {

@@ -38,6 +38,10 @@ struct SQL: ExpressibleByStringInterpolation, StringInterpolationProtocol {
         values.append(value)
     }
 
+    mutating func appendInterpolation(error: BelfryError) {
+        appendInterpolation((try? JSONEncoder().encode(error)).map { String(decoding: $0, as: UTF8.self) })
+    }
+
     mutating func appendInterpolation(sql: SQL) {
         text += sql.text
         values += sql.values
@@ -64,6 +68,12 @@ struct SQLRow {
 
     func object(_ name: String) throws -> ParseObject? {
         optionalText(name) == nil ? nil : try required(ParseObject(wire: try json(name)), name) as ParseObject
+    }
+
+    func error(_ name: String) throws -> BelfryError? {
+        try optionalText(name).map {
+            try required(try? JSONDecoder().decode(BelfryError.self, from: Data($0.utf8)), name)
+        }
     }
 
     func required<Value>(_ value: Value?, _ name: String) throws -> Value {
@@ -173,7 +183,8 @@ final class Connection {
     private func check(_ status: Int32) throws {
         guard status != SQLITE_OK else { return }
         let reason = String(cString: sqlite3_errmsg(handle))
-        let isOutOfSpace = [SQLITE_IOERR, SQLITE_CANTOPEN].contains(status) && sqlite3_system_errno(handle) == ENOSPC
+        let isOutOfSpace =
+            [SQLITE_IOERR, SQLITE_CANTOPEN].contains(status) && [ENOSPC, EDQUOT].contains(sqlite3_system_errno(handle))
         if status == SQLITE_FULL || isOutOfSpace {
             throw BelfryError(.diskFull, "The disk is full, so \(path) cannot be written. Queued writes are safe.")
         }

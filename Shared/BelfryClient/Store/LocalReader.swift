@@ -17,10 +17,7 @@ struct LocalReader {
     func matches(of search: Search, label: String?) throws -> [ParseObject] {
         let query = try parse(search)
         let rows = try matches(of: try filter(for: query.constraints), in: search.className, label: label)
-        // Like the server, it breaks ties by the order of creation, in the direction of the last sort key.
-        let oldestFirst = rows.sorted { ($0.createdAt, $0.objectId) < ($1.createdAt, $1.objectId) }
-        return Self.sorting(
-            query.ordering.keys.last?.isDescending == true ? oldestFirst.reversed() : oldestFirst, by: query.ordering)
+        return Self.sorting(query.ordering.keys.last?.isDescending == true ? rows.reversed() : rows, by: query.ordering)
     }
 
     /// Brings a result of the server's up to date with what this device has written since that revision.
@@ -33,26 +30,47 @@ struct LocalReader {
         var rows = try ids.compactMap { try row(ObjectRef(className: className, id: $0)) }
         let written = try tables.objects(of: className, writtenSince: revision)
         // Only the server can evaluate a text search.
-        guard !written.isEmpty, let query = try? parse(search) else { return rows }
+        guard let query = try? parse(search) else { return rows }
+        // Without an order, the server may have given the rows in that of an index.
+        let isSorted =
+            !query.ordering.keys.isEmpty || zip(rows, rows.dropFirst()).allSatisfy { $0.createdAt <= $1.createdAt }
+        guard !written.isEmpty else { return isSorted ? Self.sorting(rows, by: query.ordering) : rows }
         let filter = try filter(for: query.constraints)
-        let isDecidedHere = query.constraints.subqueries.isEmpty && search.selected.isEmpty
+        let isNegated = ["$nor", "$notInQuery", "$dontSelect", "$ne", "$nin"].contains(where: search.mentions)
         let listed = Set(ids)
         let firstValues = isFirstPage ? nil : rows.first.map(query.ordering.sortValues)
         for stored in written {
             guard let shown = stored.shown else { continue }
-            let matches = try filter.matches(shown.searchable) && mayRead(shown, of: className)
+            let isDecidedHere = Self.knowsEnough(of: shown, for: search, query)
+            let matches = try filter.matches(searchable(shown)) && mayRead(shown, of: className)
             if listed.contains(stored.ref.id) {
                 // If the server's own copy fails here too, the device lacks something that the query needs.
-                let isTrusted = try stored.base.map { try filter.matches($0.searchable) } ?? true
-                if !matches, isTrusted || (isDecidedHere && stored.written != StoredObject.waiting) {
+                let isTrusted = try stored.base.map { try filter.matches(searchable($0)) } ?? true
+                if !matches,
+                    isTrusted || (isDecidedHere && search.selected.isEmpty && stored.written != StoredObject.waiting)
+                {
                     rows.removeAll { $0.objectId == shown.objectId }
                 }
             } else if matches {
+                // With only part of a subquery's rows or a relation's members, a row can wrongly pass their negation.
+                let isFromElsewhere = try !stored.ref.isLocal && tables.localID(of: stored.ref) == nil
+                if !isDecidedHere, isNegated, isFromElsewhere { continue }
                 let values = query.ordering.sortValues(of: shown)
                 if firstValues.map({ query.ordering.sorts(values, before: $0) }) != true { rows.append(shown) }
             }
         }
-        return Self.sorting(rows, by: query.ordering)
+        return isSorted ? Self.sorting(rows, by: query.ordering) : rows
+    }
+
+    /// Those of the objects for which the device knows better than the server whether they match.
+    func decided(among written: [StoredObject], for search: Search) throws -> [StoredObject] {
+        guard let query = try? parse(search) else { return written.filter { $0.shown == nil || $0.ref.isLocal } }
+        let filter = try filter(for: query.constraints)
+        return try written.filter { stored in
+            guard let shown = stored.shown, let base = stored.base, !stored.ref.isLocal else { return true }
+            return try Self.knowsEnough(of: shown, for: search, query)
+                || filter.matches(searchable(shown)) != filter.matches(searchable(base))
+        }
     }
 
     /// The object as the device shows it; nil if it is deleted or unknown.
@@ -74,7 +92,7 @@ struct LocalReader {
         let configuration = tables.configuration
         row.fields = fields?.withFileURLs { configuration.fileURL(named: $0)?.absoluteString ?? "" }.object ?? [:]
         let localID = try tables.localID(of: ObjectRef(className: className, id: row.objectId))
-        return Snapshot(className: className, row: row, localID: localID, included: included)
+        return Snapshot(className: className, row: row, localID: localID, reader: tables.owner, included: included)
     }
 
     func parse(_ search: Search) throws -> ParseCore.Query {
@@ -119,10 +137,11 @@ struct LocalReader {
         let all: SQL =
             "SELECT shown FROM object WHERE owner = \(tables.owner) AND class = \(className) AND \(sql: isHeld)"
         let found =
-            try tables.candidates(for: filter, in: className)?
-            .flatMap { try tables.database.run("\(sql: all) AND key = \($0)") } ?? tables.database.run(all)
+            try tables.candidates(for: filter, in: className)?.sorted()
+            .flatMap { try tables.database.run("\(sql: all) AND key = \($0)") }
+            ?? tables.database.run("\(sql: all) ORDER BY +key")
         return try found.compactMap { try $0.object("shown") }
-            .filter { try filter.matches($0.searchable) && mayRead($0, of: className) }
+            .filter { try filter.matches(searchable($0)) && mayRead($0, of: className) }
     }
 
     private func answer(_ subquery: Where.Subquery) throws -> [JSON] {
@@ -131,11 +150,28 @@ struct LocalReader {
             return try matches(of: try filter(for: inner), in: parseClass.name, label: nil)
                 .flatMap { subquery.values(in: $0, of: parseClass.name) }
         case .members(let relation, let ownerId):
-            let owner = try row(ObjectRef(className: relation.ownerClass.name, id: ownerId))
-            return (owner?.members[relation.name]?.array ?? []).compactMap { $0["objectId"] }
+            let className = relation.ownerClass.name
+            guard let owner = try row(ObjectRef(className: className, id: ownerId)), try mayRead(owner, of: className)
+            else { return [] }
+            return (owner.members[relation.name]?.array ?? []).compactMap { $0["objectId"] }
         case .external, .owners, .ownersBySubquery:
             throw BelfryError(.invalidInput, "A subquery on the device can search only app data.", code: 102)
         }
+    }
+
+    /// The device has only part of the rows that a subquery searches, and of a relation's members.
+    private static func knowsEnough(of row: ParseObject, for search: Search, _ query: ParseCore.Query) -> Bool {
+        query.constraints.subqueries.isEmpty
+            && !row.fields.contains { $0.value.typeName == "Relation" && search.mentions($0.key) }
+    }
+
+    /// As on the server, an object that is deleted leaves every relation.
+    private func searchable(_ row: ParseObject) throws -> ParseObject {
+        var row = row
+        row.members = try row.members.mapValues { members in
+            .array(try (members.array ?? []).filter { try $0.objectRef.map(tables.hasDeleted) != true })
+        }
+        return row.searchable
     }
 
     private func mayRead(_ row: ParseObject, of className: String) throws -> Bool {
@@ -150,10 +186,21 @@ struct LocalReader {
         return ClassAccess(to: Schema(try ParseClass(name: className)), for: caller).aclAllows(.read, on: row)
     }
 
-    /// The sort is stable, so ties stay in the order given.
+    /// Like the server, it breaks ties by the time of creation, in the direction of the last sort key. What the server
+    /// does not have yet will be the newest there. Rows of the same millisecond stay in the order given.
     private static func sorting(_ rows: [ParseObject], by ordering: Ordering) -> [ParseObject] {
-        rows.map { (row: $0, values: ordering.sortValues(of: $0)) }
-            .sorted { ordering.sorts($0.values, before: $1.values) }.map(\.row)
+        let isDescending = ordering.keys.last?.isDescending == true
+        let ranked = rows.map { row in
+            (
+                row: row, values: ordering.sortValues(of: row),
+                age: (LocalID.isLocal(row.objectId) ? 1 : 0, row.createdAt)
+            )
+        }
+        return ranked.sorted { left, right in
+            if ordering.sorts(left.values, before: right.values) { return true }
+            if ordering.sorts(right.values, before: left.values) { return false }
+            return isDescending ? left.age > right.age : left.age < right.age
+        }.map(\.row)
     }
 }
 

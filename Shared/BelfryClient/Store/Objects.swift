@@ -41,6 +41,17 @@ extension Tables {
         try objects("SELECT * FROM object WHERE owner = \(owner) AND class = \(ref.className) AND id = \(ref.id)").first
     }
 
+    /// Whether this device has deleted the object lately.
+    func hasDeleted(_ ref: ObjectRef) throws -> Bool {
+        try database.exists(
+            """
+            SELECT 1 FROM object WHERE owner = \(owner) AND class = \(ref.className) AND id = \(ref.id)
+            AND shown IS NULL AND (is_deleted OR EXISTS (
+                SELECT 1 FROM queued_write WHERE id = object.id AND kind = 'delete' AND +owner = object.owner
+                AND +failure IS NULL))
+            """)
+    }
+
     /// The object's key, for which a placeholder is made if there is none.
     func key(for ref: ObjectRef) throws -> Int64 {
         try object(ref)?.key
@@ -57,36 +68,51 @@ extension Tables {
         ).sorted { $0.key < $1.key }
     }
 
-    /// - Parameter base: Nil notes that the object is gone.
+    /// - Parameters:
+    ///   - base: Nil notes that the object is gone.
+    ///   - isShown: Whether `shown` has the fields that the waiting writes make of this base already.
     @discardableResult
-    func setBase(of ref: ObjectRef, to base: ParseObject?) throws -> Int64 {
+    func setBase(of ref: ObjectRef, to base: ParseObject?, isShown: Bool = false) throws -> Int64 {
         let key = try key(for: ref)
         let text = base?.json.withoutFileURLs.text
         try database.run("UPDATE object SET base = \(text), revision = \(try nextRevision()) WHERE key = \(key)")
-        try refresh(key)
+        try refresh(key, applying: isShown ? [] : nil)
         return key
     }
 
     /// Stores a row that the app has read earlier, unless there is a stored copy, which every read has kept current.
     @discardableResult
     func adopt(_ row: ParseObject?, as ref: ObjectRef) throws -> Int64 {
-        if let stored = try object(ref), !stored.isPlaceholder { return stored.key }
+        if let stored = try object(ref), !stored.isPlaceholder {
+            guard var base = stored.base, let keys = base.selectedKeys, let row, row.selectedKeys == nil else {
+                return stored.key
+            }
+            // The stored copy has only the fields that a query has selected.
+            base.fields = row.fields.filter { !keys.contains($0.key) }.merging(base.fields)
+            base.selectedKeys = nil
+            return try setBase(of: ref, to: base)
+        }
         guard let row else { return try key(for: ref) }
         return try setBase(of: ref, to: row.renamed(to: ref.id))
     }
 
     /// Derives `shown` anew, and with it the index entries and the pins of what the object points to.
     ///
-    /// - Parameter newest: A write that has just been queued. The earlier ones then need not be applied again.
-    func refresh(_ key: Int64, adding newest: QueuedWrite? = nil) throws {
+    /// - Parameter missing: The writes that `shown` lacks, if it has all the others. Nil starts from `base`.
+    func refresh(_ key: Int64, applying missing: [QueuedWrite]? = nil) throws {
         guard let stored = try object(key: key) else { return }
         let tables = seen(by: stored.owner)
-        let writes = try newest.map { [$0] } ?? tables.waitingWrites(to: stored.ref)
-        var shown = newest == nil ? stored.base : stored.shown
-        for write in writes { shown = try write.applied(to: shown, resolving: resolve) }
-        shown = try shown.flatMap { ParseObject(wire: try resolve($0.json)) }
+        var shown = missing == nil ? stored.base : stored.shown
+        for write in try missing ?? tables.waitingWrites(to: stored.ref) {
+            shown = try write.applied(to: shown, resolving: resolve)
+        }
+        shown = try shown.flatMap { ParseObject(wire: try resolve($0.json)) }.map { row in
+            let dated = stored.base ?? row
+            return ParseObject(
+                objectId: row.objectId, createdAt: dated.createdAt, updatedAt: dated.updatedAt, fields: row.fields)
+        }
         try database.run("UPDATE object SET shown = \(shown?.json.text) WHERE key = \(key)")
-        if !writes.isEmpty {
+        if try tables.hasWaitingWrite(to: stored.ref) {
             try database.run(
                 "UPDATE object SET written = \(StoredObject.waiting), written_at = NULL WHERE key = \(key)")
         } else if stored.written == StoredObject.waiting {

@@ -4,6 +4,7 @@ internal import ParseCore
 extension Tables {
     /// Stores what the record carries, and pins it.
     func pin(_ draft: Draft, label: String) throws {
+        try draft.checkReader(is: owner)
         try pin(key: try keep(draft, isRoot: true), label: label)
         try keepAttachments(of: draft)
     }
@@ -77,9 +78,11 @@ extension Tables {
             throw BelfryError(
                 .invalidInput, "\(ref.className) \(ref.id) has changes, which a pin would not keep. Save it first.")
         }
-        if let stored, !stored.isPlaceholder, !(isUnsaved && isRoot) { return stored.key }
         if !isUnsaved, let row = draft.row { return try adopt(row, as: ref) }
-        var row = ParseObject(objectId: ref.id, createdAt: stored?.base?.createdAt ?? now, updatedAt: now, fields: [:])
+        if let stored, !stored.isPlaceholder, !(isUnsaved && isRoot) { return stored.key }
+        // The pinned fields have the operators' results, and may be what creates the object.
+        if isUnsaved { try noteQueued(draft.operations, in: 0) }
+        var row = ParseObject(objectId: ref.id, createdAt: stored?.base?.createdAt ?? now, updatedAt: .now, fields: [:])
         row.members = stored?.base?.members ?? [:]
         try row.apply(draft.fields, className: ref.className)
         return try setBase(of: ref, to: row)

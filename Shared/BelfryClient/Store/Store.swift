@@ -131,6 +131,21 @@ struct Tables {
             try removeIfUnused(key)
         }
         try database.run("DELETE FROM operation WHERE queued_at < \(cutoff)")
+        try database.run("DELETE FROM discarded_write WHERE discarded_at < \(cutoff)")
+        try removeUnusedFiles()
+    }
+
+    /// Removes all that the store has of the user.
+    func erase() throws {
+        for write in try writes(where: "owner = \(owner)").reversed() { try remove(write) }
+        try database.run("DELETE FROM cached_query WHERE owner = \(owner)")
+        try database.run("DELETE FROM object WHERE owner = \(owner)")
+        try database.run(
+            "DELETE FROM state WHERE name = \("roles:" + owner) OR instr(name, \("list:" + owner + ":")) = 1")
+        try removeUnusedFiles()
+    }
+
+    private func removeUnusedFiles() throws {
         try database.run(
             """
             DELETE FROM file WHERE id NOT IN (SELECT id FROM queued_write)

@@ -9,11 +9,12 @@ enum StoreFormat {
     private static let tables = """
         CREATE TABLE state (name TEXT PRIMARY KEY, value TEXT NOT NULL) WITHOUT ROWID;
 
-        -- Each user's one copy of an object. `StoredObject` describes the columns.
+        -- Each user's one copy of an object. `StoredObject` describes the columns. `is_deleted` tells an object
+        -- that this device has deleted from one that the server has only stopped showing.
         CREATE TABLE object (
             key INTEGER PRIMARY KEY AUTOINCREMENT, owner TEXT NOT NULL, class TEXT NOT NULL, id TEXT NOT NULL,
             base TEXT, shown TEXT, revision INTEGER NOT NULL DEFAULT 0, written INTEGER NOT NULL DEFAULT 0,
-            written_at INTEGER, UNIQUE (owner, class, id));
+            written_at INTEGER, is_deleted INTEGER NOT NULL DEFAULT 0, UNIQUE (owner, class, id));
         CREATE INDEX object_by_id ON object (id);
         CREATE INDEX object_by_written ON object (owner, class, written) WHERE written > 0;
         CREATE INDEX object_by_written_at ON object (written_at) WHERE written_at IS NOT NULL;
@@ -55,9 +56,18 @@ enum StoreFormat {
             key INTEGER PRIMARY KEY AUTOINCREMENT, owner TEXT NOT NULL, lane TEXT NOT NULL, kind TEXT NOT NULL,
             class TEXT NOT NULL, id TEXT NOT NULL, body TEXT NOT NULL, queued_at INTEGER NOT NULL,
             idempotency_key TEXT NOT NULL, first_try INTEGER, claimant TEXT, claimant_pid INTEGER,
-            claimed_until INTEGER, failure TEXT, cause INTEGER);
+            claimed_until INTEGER, last_error TEXT, failure TEXT, cause INTEGER);
         CREATE INDEX queued_write_by_lane ON queued_write (owner, lane, first_try IS NULL) WHERE failure IS NULL;
         CREATE INDEX queued_write_by_id ON queued_write (id);
+
+        -- The local ids in each write's body.
+        CREATE TABLE dependency (
+            local_id TEXT NOT NULL, queued_write INTEGER NOT NULL REFERENCES queued_write ON DELETE CASCADE,
+            PRIMARY KEY (local_id, queued_write)) WITHOUT ROWID;
+        CREATE INDEX dependency_by_write ON dependency (queued_write);
+
+        -- A call that waits for a write must not take it for sent when it has been discarded.
+        CREATE TABLE discarded_write (key INTEGER PRIMARY KEY, failure TEXT NOT NULL, discarded_at INTEGER NOT NULL);
 
         -- The files that have not been uploaded yet.
         CREATE TABLE file (id TEXT PRIMARY KEY, name TEXT NOT NULL, type TEXT, data BLOB NOT NULL);
@@ -73,47 +83,47 @@ enum StoreFormat {
         let url = folder.appendingPathComponent("belfry.sqlite")
         try FileManager.default.createDirectory(
             at: folder, withIntermediateDirectories: true, attributes: [.posixPermissions: 0o700])
+        #if canImport(Darwin)
+            // A second device that was restored from a backup would share the installation, and repeat the writes.
+            var values = URLResourceValues()
+            values.isExcludedFromBackup = true
+            var excluded = folder
+            try excluded.setResourceValues(values)
+        #endif
+        if size(of: url.path + "-wal") == 0, !FileManager.default.fileExists(atPath: url.path) { try create(at: url) }
         // SQLite would take this for a new database, and delete the log with the writes in it.
-        guard size(of: url.path + "-wal") == 0 || size(of: url.path) > 0 else {
-            throw BelfryError(.damagedStore, "\(url.path) is empty or missing, but its write-ahead log is not.")
+        guard size(of: url.path) > 0 else {
+            throw BelfryError(.damagedStore, "\(url.path) is empty or missing. Its folder has been left as it is.")
         }
-        try PrivateFile.create(at: url)
         let connection = try Connection(path: url.path)
-        let isNew = try connection.transaction(writes: false) { try checkIsEmpty(connection, path: url.path) }
+        try connection.transaction(writes: false) { try checkFormat(connection, path: url.path) }
         try connection.runScript("PRAGMA synchronous = FULL; PRAGMA fullfsync = ON; PRAGMA foreign_keys = ON")
-        guard isNew else { return connection }
-        try useWriteAheadLog(connection)
-        try connection.transaction(writes: true) {
-            // Another process may have come first.
-            guard try checkIsEmpty(connection, path: url.path) else { return }
-            try connection.runScript(tables)
-            try connection.runScript("PRAGMA application_id = \(applicationID); PRAGMA user_version = \(version)")
-        }
         return connection
     }
 
-    /// SQLite does not wait for its lock here, as it does elsewhere, when two processes make the store at once.
-    private static func useWriteAheadLog(_ connection: Connection) throws {
-        for _ in 0..<100 {
-            if (try? connection.runScript("PRAGMA journal_mode = WAL")) != nil { return }
-            Thread.sleep(forTimeInterval: 0.01)
+    /// The store gets its name only once it is whole. So an empty file is always damage, and never a creation that
+    /// was interrupted.
+    private static func create(at url: URL) throws {
+        try PrivateFile.create(at: url) { path in
+            try Connection(path: path).runScript(
+                """
+                PRAGMA journal_mode = OFF; PRAGMA synchronous = FULL; PRAGMA fullfsync = ON;
+                BEGIN; \(tables) PRAGMA application_id = \(applicationID); PRAGMA user_version = \(version); COMMIT;
+                PRAGMA journal_mode = WAL
+                """)
         }
-        try connection.runScript("PRAGMA journal_mode = WAL")
     }
 
-    /// Throws unless the file is empty or a store that this release can use.
-    private static func checkIsEmpty(_ connection: Connection, path: String) throws -> Bool {
+    /// Throws unless the file is a store that this release can use.
+    private static func checkFormat(_ connection: Connection, path: String) throws {
         let id = try connection.run("PRAGMA application_id").first?.integer("application_id")
         let found = try connection.run("PRAGMA user_version").first?.integer("user_version") ?? 0
-        let hasTables = try connection.exists("SELECT 1 FROM sqlite_master")
-        if id == 0, found == 0, !hasTables { return true }
         guard id == applicationID, found > 0 else {
             throw BelfryError(.damagedStore, "\(path) is not a store of BelfryClient, and has been left as it is.")
         }
         guard found <= version else {
             throw BelfryError(.newerStore, "\(path) has format \(found), but this release reads up to \(version).")
         }
-        return false
     }
 
     private static func size(of path: String) -> Int {

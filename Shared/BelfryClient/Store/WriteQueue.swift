@@ -3,8 +3,9 @@ internal import ParseCore
 
 /// The queue of writes, and the files that wait with them.
 extension Tables {
-    func writes(where condition: SQL) throws -> [QueuedWrite] {
-        try database.run("SELECT * FROM queued_write WHERE \(sql: condition) ORDER BY key").map(QueuedWrite.init)
+    func writes(where condition: SQL, limit: Int64 = .max) throws -> [QueuedWrite] {
+        try database.run("SELECT * FROM queued_write WHERE \(sql: condition) ORDER BY key LIMIT \(limit)").map(
+            QueuedWrite.init)
     }
 
     func write(key: Int64) throws -> QueuedWrite? { try writes(where: "key = \(key)").first }
@@ -12,14 +13,22 @@ extension Tables {
     /// The user's writes, and the device's.
     func visibleWrites() throws -> [QueuedWrite] { try writes(where: "owner IN (\(owner), '')") }
 
-    func waitingWrites(to ref: ObjectRef) throws -> [QueuedWrite] {
-        try writes(where: "id = \(ref.id)")
-            .filter { $0.owner == owner && $0.target == ref && $0.failure == nil && $0.isOnObject }
+    func waitingWrites(to ref: ObjectRef, where condition: SQL = "1", limit: Int64 = .max) throws -> [QueuedWrite] {
+        // The plus keeps SQLite from choosing the index of the whole lane.
+        try writes(
+            where: """
+                id = \(ref.id) AND class = \(ref.className) AND +owner = \(owner) AND failure IS NULL
+                AND \(sql: condition)
+                """, limit: limit)
+    }
+
+    func hasWaitingWrite(to ref: ObjectRef, where condition: SQL = "1") throws -> Bool {
+        try !waitingWrites(to: ref, where: condition, limit: 1).isEmpty
     }
 
     /// The write that will give this local id the server's, whether it is waiting or set aside.
     func creation(of localID: String) throws -> QueuedWrite? {
-        try writes(where: "id = \(localID) AND kind IN ('create', 'upload')").first
+        try writes(where: "id = \(localID) AND kind IN ('create', 'upload')", limit: 1).first
     }
 
     func unansweredCreates() throws -> [QueuedWrite] {
@@ -42,7 +51,10 @@ extension Tables {
             VALUES (\(owner), \((lane ?? .objects(of: owner)).rawValue), \(kind.rawValue), \(target.className),
             \(target.id), \(JSON.object(body).text), \(now.milliseconds), \(UUID().uuidString))
             """)
-        if let write = try write(key: key), write.isOnObject { try refresh(try self.key(for: target), adding: write) }
+        for id in Set(JSON.object(body).localIDs) { try database.run("INSERT INTO dependency VALUES (\(id), \(key))") }
+        if let write = try write(key: key), write.isOnObject {
+            try refresh(try self.key(for: target), applying: [write])
+        }
         return key
     }
 
@@ -59,7 +71,7 @@ extension Tables {
     func storeFiles(_ files: [File]) throws {
         for file in files where try resolve(id: file.name) == file.name {
             guard let content = file.content else { continue }
-            _ = try configuration.url([content.name])
+            guard !content.data.isEmpty else { throw BelfryError(.invalidInput, "A file cannot be empty.") }
             guard (content.type ?? "").utf8.allSatisfy({ (0x20..<0x7F).contains($0) }) else {
                 throw BelfryError(.invalidInput, "A file's contentType must be printable ASCII.")
             }
@@ -87,17 +99,22 @@ extension Tables {
         let tables = seen(by: write.owner)
         switch write.kind {
         case .create, .update:
-            var row = try write.applied(to: try tables.object(write.target)?.base, resolving: resolve)
-            row = row.flatMap { Self.merging(reply, into: $0) }
-            let id = write.kind == .create ? reply["objectId"]?.string ?? write.target.id : write.target.id
-            try tables.setBase(of: write.target, to: row?.renamed(to: write.target.id))
-            if write.kind == .create { try rename(write.target, to: id) }
+            let predicted = try write.applied(to: try tables.object(write.target)?.base, resolving: resolve)
+            let row = predicted.flatMap { Self.merging(reply, into: $0) }?.renamed(to: write.target.id)
+            // Applying all later writes again after each one would make a long queue take quadratic time.
+            let isShown =
+                try row?.fields == predicted?.fields
+                && tables.waitingWrites(to: write.target, limit: 1).first.map { $0.key > write.key } == true
+            try tables.setBase(of: write.target, to: row, isShown: isShown)
+            if write.kind == .create { try rename(write.target, to: reply["objectId"]?.string ?? write.target.id) }
         case .delete:
             try tables.forget(write.target)
         case .upload:
             try database.run("DELETE FROM file WHERE id = \(write.target.id)")
             try rename(write.target, to: reply["name"]?.string ?? write.target.id)
-        case .installation, .event:
+        case .installation:
+            try removeRefusedInstallationSaves(before: write.key)
+        case .event:
             break
         }
     }
@@ -105,6 +122,7 @@ extension Tables {
     /// Notes that an object is deleted, and unpins it.
     func forget(_ ref: ObjectRef) throws {
         let key = try setBase(of: ref, to: nil)
+        try database.run("UPDATE object SET is_deleted = 1 WHERE key = \(key)")
         for label in try labels(of: key) { try unpin([key], label: label) }
     }
 
@@ -112,17 +130,18 @@ extension Tables {
     func setAside(_ write: QueuedWrite, because failure: BelfryError, cause: Int64? = nil) throws {
         var pending = [(write: write, failure: failure, cause: cause)]
         while let (write, failure, cause) = pending.popLast() {
-            let text = String(decoding: try JSONEncoder().encode(failure), as: UTF8.self)
             try database.run(
                 """
-                UPDATE queued_write SET failure = \(text), cause = \(cause), claimant = NULL, first_try = NULL
+                UPDATE queued_write SET failure = \(error: failure), cause = \(cause), claimant = NULL, first_try = NULL,
+                last_error = NULL
                 WHERE key = \(write.key) AND idempotency_key = \(write.idempotencyKey)
                 """)
             try refreshObject(of: write)
+            if write.kind == .installation { try noteRefusedInstallation() }
             guard write.kind == .create || write.kind == .upload else { continue }
             let id = write.target.id
-            for other in try writes(where: "failure IS NULL AND (id = \(id) OR instr(body, \(id)))")
-            where other.dependencies.contains(id) {
+            let needsIt: SQL = "id = \(id) OR key IN (SELECT queued_write FROM dependency WHERE local_id = \(id))"
+            for other in try writes(where: needsIt) where other.failure == nil && other.dependencies.contains(id) {
                 pending.append((other, Self.dependencyFailure(failure), write.key))
             }
         }
@@ -148,7 +167,21 @@ extension Tables {
         }
     }
 
+    /// Gives up on a write. Those that need it are set aside.
     func discard(_ write: QueuedWrite) throws {
+        if write.failure == nil { try setAside(write, because: .discarded) }
+        try remove(write)
+    }
+
+    /// Why a write that is no longer in the queue was not sent; nil if it was.
+    func failure(ofRemoved key: Int64) throws -> BelfryError? {
+        try database.run("SELECT failure FROM discarded_write WHERE key = \(key)").first?.error("failure")
+    }
+
+    func remove(_ write: QueuedWrite) throws {
+        try database.run(
+            "INSERT INTO discarded_write VALUES (\(write.key), \(error: write.failure ?? .discarded), \(now.milliseconds))"
+        )
         try database.run("DELETE FROM queued_write WHERE key = \(write.key)")
         try database.run("DELETE FROM operation WHERE queued_write = \(write.key)")
     }

@@ -2,11 +2,15 @@ import Foundation
 
 /// Files that only the process's own account can read.
 enum PrivateFile {
-    /// Does nothing if the file exists. It must not even open one, since closing it would drop SQLite's locks.
-    static func create(at url: URL) throws {
-        let descriptor = open(url.path, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0o600)
-        guard descriptor >= 0 || errno == EEXIST else { throw failure(at: url) }
-        if descriptor >= 0 { close(descriptor) }
+    /// Has `fill` write the file under another path, and then gives it its name, unless another process has been first.
+    static func create(at url: URL, fill: (_ path: String) throws -> Void) throws {
+        let temporary = url.appendingPathExtension(UUID().uuidString).path
+        let descriptor = open(temporary, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0o600)
+        guard descriptor >= 0 else { throw failure(at: url) }
+        close(descriptor)
+        defer { unlink(temporary) }
+        try fill(temporary)
+        guard link(temporary, url.path) == 0 || errno == EEXIST else { throw failure(at: url) }
     }
 
     /// After a crash, the file has either its old content or the new.
@@ -30,6 +34,7 @@ enum PrivateFile {
     private static func failure(at url: URL) -> BelfryError {
         let code = errno
         return BelfryError(
-            code == ENOSPC ? .diskFull : .storage, "Cannot write \(url.path): \(String(cString: strerror(code))).")
+            [ENOSPC, EDQUOT].contains(code) ? .diskFull : .storage,
+            "Cannot write \(url.path): \(String(cString: strerror(code))).")
     }
 }

@@ -64,7 +64,8 @@ final class FaultyProxy: Sendable {
         guard bind(listener, &generic, length) == 0, listen(listener, 64) == 0,
             getsockname(listener, &generic, &length) == 0, let port = server.port,
             let url = URL(
-                string: "http://127.0.0.1:\(unsafeBitCast(generic, to: sockaddr_in.self).sin_port.bigEndian)\(server.path)"
+                string:
+                    "http://127.0.0.1:\(unsafeBitCast(generic, to: sockaddr_in.self).sin_port.bigEndian)\(server.path)"
             )
         else { throw SystemError("Cannot listen") }
         self.url = url
@@ -142,7 +143,7 @@ final class FaultyProxy: Sendable {
     }
 
     private func forwarded(_ request: Request) -> [UInt8] {
-        let dropped = ["connection:"] + (stripsKeys.current ? ["idempotency-key:"] : [])
+        let dropped = ["connection:"] + (stripsKeys.current ? ["idempotency-key:", "x-parse-request-id:"] : [])
         let kept = request.lines.filter { !dropped.contains(where: $0.lowercased().hasPrefix) }
         return Array((kept + ["Connection: close", "", ""]).joined(separator: "\r\n").utf8) + request.body
     }

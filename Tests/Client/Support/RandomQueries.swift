@@ -40,7 +40,7 @@ struct RandomQuery {
     var limit: Int
     var includes: Bool
 
-    var hasSubquery: Bool { constraints.contains("className\":\"Shelf\",\"where") || constraints.contains("$relatedTo") }
+    var readsOtherRows: Bool { ["\"where\"", "$relatedTo", "wantedOn"].contains(where: constraints.contains) }
 
     var typed: Query<Book> {
         var query = Query<Book>().filter { _ in Constraint(json: constraints) }.skip(skip).limit(limit)
@@ -60,7 +60,9 @@ struct RandomQuery {
 
 /// Makes rows and queries from few enough values that they often meet, and often tie.
 struct RandomLibrary {
-    private static let titles = ["", "a", "ab", "Ab", "abc", "b", "b\nc", "\u{E9}", "e\u{301}", "1.9", "1.10", "😀", "\u{FF5E}"]
+    private static let titles = [
+        "", "a", "ab", "Ab", "abc", "b", "b\nc", "\u{E9}", "e\u{301}", "1.9", "1.10", "😀", "\u{FF5E}",
+    ]
     private static let prices = [-1.5, 0, 1, 2, 2.5, 10]
     private static let isbns: [Int64] = [.min, 1 << 53, 1 << 53 + 1, 1 << 53 + 2, .max - 1, .max]
     private static let years = [1969, 2001, 2020, 2100]
@@ -101,7 +103,8 @@ struct RandomLibrary {
     }
 
     mutating func shelf(_ serial: Int) -> Shelf {
-        Shelf(serial: serial, title: maybe { $0.random.pick(Self.titles) }, price: maybe { $0.random.pick(Self.prices) })
+        Shelf(
+            serial: serial, title: maybe { $0.random.pick(Self.titles) }, price: maybe { $0.random.pick(Self.prices) })
     }
 
     /// Anyone may write, so that no change is refused.
@@ -125,8 +128,11 @@ struct RandomLibrary {
     mutating func query() -> RandomQuery {
         let keys = ["price", "isbn", "title", "isLent", "due", "words", "scores", "cover.width", "serial", "createdAt"]
         let order = keys.shuffled(using: &random).prefix(random.number(below: 3)).map { chance(50) ? "-" + $0 : $0 }
+        let constraints = chance(10) ? nearest() : constraints(depth: 2)
+        // Without an order, the server gives the rows of an area in that of its index.
+        let needsOrder = order.isEmpty && ["$within", "$geoWithin"].contains(where: constraints.contains)
         return RandomQuery(
-            constraints: chance(10) ? nearest() : constraints(depth: 2), order: order,
+            constraints: constraints, order: needsOrder ? ["serial"] : order,
             skip: chance(30) ? random.number(below: 5) : 0, limit: chance(40) ? random.number(below: 8) : 100,
             includes: chance(40))
     }
@@ -196,7 +202,9 @@ struct RandomLibrary {
     }
 
     private mutating func pattern() -> String {
-        let source = random.pick(["^a", #"^\\Qab\\E"#, "b$", "^c", "b.c", "^.$", "[0-9]{2}", "a b", "^(a|b)+$", "\u{C9}"])
+        let source = random.pick([
+            "^a", #"^\\Qab\\E"#, "b$", "^c", "b.c", "^.$", "[0-9]{2}", "a b", "^(a|b)+$", "\u{C9}",
+        ])
         return #"{"$regex":"\#(source)","$options":"\#(random.pick(["", "", "i", "m", "s", "x"]))"}"#
     }
 

@@ -74,7 +74,8 @@ final class TestApp: Sendable {
     }
 
     /// A client with the default transport.
-    func client(through proxy: FaultyProxy, configure: (inout Belfry.Configuration) -> Void = { _ in }) throws -> Belfry {
+    func client(through proxy: FaultyProxy, configure: (inout Belfry.Configuration) -> Void = { _ in }) throws -> Belfry
+    {
         try client { configuration in
             configuration.serverURL = proxy.url
             configuration.transport = URLSessionTransport()
@@ -93,7 +94,9 @@ final class TestApp: Sendable {
         try await call(method, path, body, as: ["X-Parse-Master-Key": "the-master-key"])
     }
 
-    func call(_ method: String, _ path: String, _ body: String?, as headers: [String: String]) async throws -> [String: Any] {
+    func call(_ method: String, _ path: String, _ body: String?, as headers: [String: String]) async throws -> [String:
+        Any]
+    {
         let request = TransportRequest(
             method: method, url: URL(string: url.absoluteString + path) ?? url,
             headers: headers.merging(["X-Parse-Application-Id": "app", "Content-Type": "application/json"]) { $1 },
@@ -143,7 +146,8 @@ final class TestApp: Sendable {
     }
 
     func addRole(_ name: String, user: String) async throws {
-        let users = #"{"__op":"AddRelation","objects":[{"__type":"Pointer","className":"_User","objectId":"\#(user)"}]}"#
+        let users =
+            #"{"__op":"AddRelation","objects":[{"__type":"Pointer","className":"_User","objectId":"\#(user)"}]}"#
         try await master("POST", "/roles", #"{"name":"\#(name)","ACL":{"*":{"read":true}},"users":\#(users)}"#)
     }
 }

@@ -10,12 +10,13 @@ final class TestNetwork: Transport {
         /// Writes reach the server, and their replies do not come back. Reads work.
         case losingRepliesToWrites
         /// Everything gets this answer, as from a proxy or a captive portal.
-        case answering(status: Int, body: String)
+        case answering(status: Int, body: String, headers: [String: String] = [:])
     }
 
     static let real = URLSessionTransport()
 
     let requests = Locked<[TransportRequest]>([])
+    let sockets = Locked<[LoopbackWebSocket]>([])
     private let condition: Locked<Condition>
 
     init(_ condition: Condition = .online) { self.condition = Locked(condition) }
@@ -35,8 +36,8 @@ final class TestNetwork: Transport {
         switch condition.current {
         case .offline:
             throw POSIXError(.ENETDOWN)
-        case .answering(let status, let body):
-            return TransportResponse(status: status, body: Data(body.utf8))
+        case .answering(let status, let body, let headers):
+            return TransportResponse(status: status, headers: headers, body: Data(body.utf8))
         case .losingRepliesToWrites where request.headers["Idempotency-Key"] != nil:
             _ = try await Self.real.send(request, progress: progress)
             throw POSIXError(.ECONNRESET)
@@ -47,5 +48,9 @@ final class TestNetwork: Transport {
 
     func stream(_ request: TransportRequest) -> AsyncThrowingStream<Data, any Error> { Self.real.stream(request) }
 
-    func openWebSocket(at url: URL) async throws -> any WebSocket { try LoopbackWebSocket(url) }
+    func openWebSocket(at url: URL) async throws -> any WebSocket {
+        let socket = try LoopbackWebSocket(url)
+        sockets.withLock { $0.append(socket) }
+        return socket
+    }
 }

@@ -143,7 +143,9 @@ struct FullDiskTests {
 
 extension SmallDisk {
     /// Runs `test` against a server whose data is on a new disk.
-    fileprivate static func run(megabytes: Int, limits: JSON = [:], _ test: (Deployment, SmallDisk) async throws -> Void)
+    fileprivate static func run(
+        megabytes: Int, limits: JSON = [:], _ test: (Deployment, SmallDisk) async throws -> Void
+    )
         async throws
     {
         try await Deployment.run { belfry in
