@@ -34,7 +34,7 @@ from processes import RUN_FOLDER
 # A benchmark is given an empty folder, and the size that was asked for, if any.
 BENCHMARKS: dict[str, Callable[[Path, int | None], list[Figure]]] = {
     "broadcast": broadcast.run,
-    "web_push": web_push.run,
+    "web-push": web_push.run,
     "behaviour": behaviour.run,
     "behaviour:postgres": behaviour.run_on_postgres,
     "match-night": match_night.run,
