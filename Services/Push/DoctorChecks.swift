@@ -14,7 +14,9 @@ extension PushSettings {
     /// What can be told about the credentials without contacting anyone.
     package func credentialFindings(at now: Timestamp) -> [Finding] {
         guard !gateways.isEmpty else {
-            let text = "There are no gateway credentials, so every push is refused. Set push.ios or push.android."
+            let text =
+                "There are no gateway credentials, so every push is refused. "
+                + "Set push.ios or push.android (or push.web or push.expo)."
             return [Finding(.warning, text)]
         }
         var findings = gateways.configurations.flatMap { $0.credentialFindings(at: now) }

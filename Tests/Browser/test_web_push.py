@@ -197,6 +197,7 @@ def test_every_push_shows_something(visitor, site):
     expected = {
         '{"alert":{"title":"Final","body":"3-1"}}': ("Final", "3-1"),
         '{"aps":{"alert":"In aps"}}': ("Harbour", "In aps"),
+        '{"alert":"Hi","icon":"myicon"}': ("Harbour", "Hi"),
         '{"alert":7,"title":{},"image":"file:///etc/hosts","icon":"http://[","badge":3}': ("Harbour", "7"),
         '{"content-available":1}': ("Harbour", ""),
         "Not JSON": ("Harbour", "Not JSON"),

@@ -32,7 +32,12 @@ struct GatewayQuota {
 
     /// When the next batch may be sent.
     var opensAt: Timestamp { max(heldUntil, rateSchedule.nextAt - (queue.isExpress ? Self.expressLead : .zero)) }
-    var batchSize: Int { RateSchedule.batchSize(perSecond: perSecond) }
+
+    /// Expo takes few requests at a time, so they must be full to reach its rate.
+    var batchSize: Int {
+        let fullRequest = queue.gateway == .expo ? min(ExpoBatch.maxCount, Int(perSecond)) : 1
+        return max(RateSchedule.batchSize(perSecond: perSecond), fullRequest)
+    }
 
     /// Call it last in the transaction. Leases that run at the same moment all go ahead, and the next waits for them all.
     func reserve(_ sends: Int, at now: Timestamp) throws {

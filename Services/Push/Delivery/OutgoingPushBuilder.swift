@@ -38,7 +38,7 @@ struct OutgoingPushBuilder {
     private var dueTimes: DueTimeCache
     /// Nil if the policy limits nothing.
     private var policy: PolicyGate?
-    private var armsBoundByPolicy: [Arm?] = []
+    private var policyScope = PolicyScope()
 
     init(for chunk: Chunk, of campaign: PreparedCampaign, limit: Int, skipsLateDevices: Bool, now: Timestamp) {
         let records = chunk.records
@@ -65,7 +65,7 @@ struct OutgoingPushBuilder {
         memberships = try installations.behaviourSets.memberships(of: dueKeys, for: campaign.filter)
         if due.count > maxPushes { dropRecordsPastLimit(of: records) }
         self.policy = policy
-        if policy != nil { armsBoundByPolicy = campaign.request.arms.filter(campaign.request.isBoundByPolicy) }
+        if policy != nil { policyScope = PolicyScope(of: campaign.request) }
         findNeedsOfPolicyAndTemplate(in: records)
         let hasBadge = campaign.request.arms.contains { campaign.request.variant($0).message.badge != nil }
         return zip(due, recipients).compactMap { index, recipient in
@@ -90,7 +90,7 @@ struct OutgoingPushBuilder {
             let key = records[index].installation
             let wasHeld = records[index].waitsForQuietHours
             if let recipient {
-                if policy?.isBusy(key) == true, armsBoundByPolicy.contains(records[index].arm) {
+                if policy?.isBusy(key) == true, policyScope.binds(records[index].arm, pushType: recipient.pushType) {
                     records[index].time = now + Self.busyRowDelay
                     continue
                 }
@@ -114,14 +114,16 @@ struct OutgoingPushBuilder {
 
     private mutating func findNeedsOfPolicyAndTemplate(in records: [DeliveryRecord]) {
         let isTemplate = campaign.request.arms.contains { campaign.request.variant($0).message.template != nil }
-        let hasCaps = policy?.hasCaps == true && !armsBoundByPolicy.isEmpty
+        let hasCaps = policy?.hasCaps == true && !policyScope.isEmpty
         guard hasCaps || isTemplate else { return }
         var keysToSend: [Int64] = []
         for (index, recipient) in zip(due, recipients) {
             let key = records[index].installation
             let maySend = recipient.map { maySendNow(records[index], to: $0) } ?? false
             if maySend { keysToSend.append(key) }
-            if hasCaps, maySend || records[index].handedOverAt != nil, armsBoundByPolicy.contains(records[index].arm) {
+            if hasCaps, maySend || records[index].handedOverAt != nil,
+                policyScope.binds(records[index].arm, pushType: recipient?.pushType)
+            {
                 devicesToCount.append(PolicyGate.Device(key: key, zoneName: recipient?.timeZone))
             }
         }
@@ -138,7 +140,7 @@ struct OutgoingPushBuilder {
 
     /// Nil if the policy does not bind the record.
     private func localPolicy(of record: DeliveryRecord, _ recipient: Recipient) -> LocalPolicy? {
-        armsBoundByPolicy.contains(record.arm) ? policy?.localPolicy(in: recipient.timeZone) : nil
+        policyScope.binds(record.arm, pushType: recipient.pushType) ? policy?.localPolicy(in: recipient.timeZone) : nil
     }
 
     /// Only the devices that would be sent to now count towards the limit.

@@ -49,6 +49,14 @@ struct RetryPolicy: Sendable {
         case .unavailable(let reason, _, let retryAfter), .throttled(let reason, let retryAfter):
             waitOutOutage(reason, for: max(backOff(record.gatewayWaits), retryAfter ?? .zero))
             record.gatewayWaits += 1
+        case .postponed where now - waitingSince >= Self.maxOutage:
+            waitOutOutage(SendResult.postponedReason, for: backOff(Self.maxDoublings))
+        case .postponed:
+            // It has had no try yet, so even a push for now or never waits. The wait grows with the age of the backlog,
+            // so that a long one is not leased over and over.
+            let wait = min(max((now - waitingSince) / 10, firstDelay / 2), backOff(Self.maxDoublings))
+            record.reason = SendResult.postponedReason
+            record.time = dueTime(after: wait, now: now, expiry: expiry)
         case .overQuota(let reason, let wait):
             waitOutOutage(reason, for: wait)
         case .interrupted(let reason):

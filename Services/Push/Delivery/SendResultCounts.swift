@@ -74,6 +74,7 @@ extension SendResult {
         case .tryNextCredential(let reason), .retryable(let reason, _), .interrupted(let reason),
             .throttled(let reason, _):
             .init(outcome: .retried, reason: reason)
+        case .postponed: .init(outcome: .retried, reason: Self.postponedReason)
         case .unavailable(let reason, _, _): .init(outcome: .unavailable, reason: reason)
         case .overQuota(let reason, _): .init(outcome: .overQuota, reason: reason)
         case .configurationError(let error): .init(outcome: .configurationError, reason: error.reason)

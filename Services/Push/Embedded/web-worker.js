@@ -56,10 +56,12 @@
     const body = textOf(alert) || textOf(alert?.body) || textOf(data.body);
     const pushHash = textOf(data.push_hash);
     const tag = textOf(data.tag ?? data.collapse_id ?? data.collapseId);
+    // Android and Expo have the name of a resource under the same key.
+    const icon = /[/.]/.test(textOf(data.icon)) ? webURL(data.icon) : undefined;
     const options = {
       body,
       image: webURL(data.image),
-      icon: webURL(data.icon) ?? webURL(defaults.icon),
+      icon: icon ?? webURL(defaults.icon),
       // A push that arrives twice takes its own place, in silence. One that replaces older news alerts again.
       tag: tag || `${pushHash} ${title} ${body}`,
       renotify: Boolean(tag),

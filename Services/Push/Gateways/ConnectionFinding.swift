@@ -15,7 +15,7 @@ extension Finding {
         case .unavailable(let reason, let detail, _):
             let advice = "Check the network, a firewall or a proxy."
             self.init(.error, "\(name): \(origin) is not available: \(detail ?? reason). \(advice)")
-        case .retryable, .throttled, .overQuota, .interrupted, .withdrawn:
+        case .retryable, .throttled, .postponed, .overQuota, .interrupted, .withdrawn:
             self.init(.warning, "\(name): \(origin) gave no clear answer. Try again.")
         }
     }

@@ -13,8 +13,10 @@ enum SendResult: Error, Equatable, Sendable {
     case tryNextCredential(String)
     /// A temporary error that concerns only this device. It uses up one of the device's attempts.
     case retryable(String, retryAfter: Duration? = nil)
-    /// This device has been sent too much, or its own push service is slow or down. It alone waits, and that uses up no attempt.
+    /// This device has been sent too much, or its own push service is down. It alone waits, and that uses up no attempt.
     case throttled(String, retryAfter: Duration? = nil)
+    /// The push was never sent, because its push service has enough to do. It waits its turn, which is no failure.
+    case postponed
     /// The provider is down.
     case unavailable(String, detail: String? = nil, retryAfter: Duration? = nil)
     /// The provider's quota is used up, so every send through this gateway must wait.
@@ -25,6 +27,8 @@ enum SendResult: Error, Equatable, Sendable {
     /// The push was never sent, because its `RevocableSendPermit` ended first.
     case withdrawn
 
+    static let postponedReason = "PushServiceBusy"
+
     /// The result of a send that got no response.
     ///
     /// - Parameter credential: The name of the credential's setting.
@@ -33,7 +37,7 @@ enum SendResult: Error, Equatable, Sendable {
         case .interrupted: self = .interrupted("ConnectionLost")
         case .unreachable: self = .unavailable("GatewayUnreachable", detail: cause)
         case .streamLost: self = .retryable("NoAnswer")
-        case .congested: self = .throttled("PushServiceBusy")
+        case .congested: self = .postponed
         case .rejectedTLS:
             let message = "The TLS handshake for \(credential) failed: \(cause). Check its certificate, url and ca."
             self = .configurationError(ConfigurationError(scope: credential, reason: "TLSFailure", message: message))
@@ -46,7 +50,7 @@ enum SendResult: Error, Equatable, Sendable {
         case .accepted, .retryable, .interrupted:
             true
         case .tokenDead, .rejected, .tryNextCredential, .throttled, .unavailable, .overQuota, .configurationError,
-            .withdrawn:
+            .postponed, .withdrawn:
             false
         }
     }

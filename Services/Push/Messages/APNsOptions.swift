@@ -10,7 +10,7 @@ struct APNsOptions: Sendable {
         "liveactivity": ".push-type.liveactivity", "controls": ".push-type.controls", "widgets": ".push-type.widgets",
         "accessory": ".push-type.accessory",
     ]
-    private static let maxCollapseIdBytes = 64
+    static let maxCollapseIdBytes = 64
 
     private(set) var pushType = "alert"
     private(set) var priority = 10

@@ -1,3 +1,4 @@
+import Cryptography
 import ParseCore
 
 /// Builds Expo's message for one push, without its `to`.
@@ -41,6 +42,13 @@ struct ExpoPayload: Sendable {
     let pushId: String
     let expiry: Timestamp?
     let now: Timestamp
+    var isForApple = true
+
+    /// Expo passes it on to FCM, which throttles messages that have one, or to APNs, which refuses a long one.
+    private var collapseId: String? {
+        let id = isForApple ? message.collapseId : message.fcm.collapseKey
+        return id.map { $0.utf8.count <= APNsOptions.maxCollapseIdBytes ? $0 : Digest.md5(Array($0.utf8)).hex }
+    }
 
     /// - Parameter badge: This device's number.
     func fields(for translation: Message.Translation, badge: Int?) -> JSONObject {
@@ -56,7 +64,7 @@ struct ExpoPayload: Sendable {
         let isHigh = !message.isSilent && message.urgency ?? .high == .high
         sent["priority"] = sent["priority"] ?? .string(isHigh ? "high" : "normal")
         if let expiry { sent["ttl"] = JSON(expiry.seconds(after: now, upTo: FCMPayload.maxTimeToLiveSeconds)) }
-        sent["collapseId"] = message.collapseId.map(JSON.string)
+        sent["collapseId"] = collapseId.map(JSON.string)
 
         // A push that was written for Parse Server has the app's own keys in `data.data`.
         let nested = rest["data"]?.object

@@ -1,15 +1,27 @@
 import ParseCore
 
 extension Message {
-    /// Whether a person could notice it on any device, in any language. The sending policy binds only such a message.
+    /// Whether a person could notice it through APNs or FCM, in any language.
     var showsSomething: Bool {
         if badge != nil || fcm.notification != nil { return true }
         if let raw = fcm.rawPayload, Self.showsSomething(rawPayload: raw) { return true }
         return translations.contains { Self.showsSomething(data: $0.data) }
     }
 
-    /// Whether it asks to wake the app without showing anything.
-    var isSilent: Bool { apns.pushType == "background" && !showsSomething }
+    /// Whether it asks to wake the app without showing anything, also in Expo's words.
+    var isSilent: Bool {
+        let wakesApp = apns.pushType == "background" || translations.contains { $0.data["_contentAvailable"] == true }
+        return wakesApp && !showsSomething && !hasBody
+    }
+
+    /// A browser shows every push that it gets, so it gets none that is plainly meant for something else.
+    var isForBrowsers: Bool {
+        let isOnlyBadge = badge != nil && translations.allSatisfy { $0.data.allSatisfy { $0.key == "badge" } }
+        return ["alert", "background"].contains(apns.pushType) && !isSilent && !isOnlyBadge
+    }
+
+    /// Expo and browsers show this key, which APNs and FCM pass to the app.
+    var hasBody: Bool { translations.contains { $0.data["body"]?.looseText?.isEmpty == false } }
 
     private static func showsSomething(data: JSONObject) -> Bool {
         var reader = ValueReader()

@@ -70,6 +70,6 @@ struct SendingPolicy: Sendable {
 }
 
 extension PushRequest {
-    /// Whether caps and quiet hours apply to the devices of that arm.
+    /// Whether caps and quiet hours apply to the APNs and FCM devices of that arm.
     func isBoundByPolicy(_ arm: Arm?) -> Bool { !isExempt && !isUrgent && variant(arm).message.showsSomething }
 }

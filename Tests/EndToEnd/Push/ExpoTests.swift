@@ -65,6 +65,39 @@ struct ExpoTests {
         }
     }
 
+    @Test(arguments: [2, 600])
+    func aRefusalAfterEarlierPushesWentThroughIsResumed(count: Int) async throws {
+        try await Deployment.run(expo: ["ratePerSecond": 100_000]) { belfry in
+            try await belfry.seed(0..<count) { expoDevice("n\($0)") }
+            expect(try await belfry.deliver(), has: ["sent": JSON(count)])
+            try await belfry.mock.inject(["forbiddenReason": "Locked"])
+            let id = try await belfry.push()
+            expect(try await belfry.finish(id), has: ["state": "failed", "failed": 0, "pending": JSON(count)])
+            // Dividing every request down to single messages, twice, would take 2,400.
+            let refused = try await belfry.mock.stats()["byReason"]?["UNAUTHORIZED"]?.int
+            #expect(try #require(refused) < 600)
+
+            try await belfry.mock.inject(["forbiddenReason": ""])
+            try await belfry.master.post("/push/\(id)/resume")
+            expect(try await belfry.finish(id), has: ["state": "finished", "sent": JSON(count)])
+        }
+    }
+
+    @Test func theManyDevicesOfALockedProjectWaitForResume() async throws {
+        try await Deployment.run(push: ["retryBaseMs": 2000], expo: [:]) { belfry in
+            try await belfry.seed(0..<24) { expoDevice($0 < 12 ? "bad00403-\($0)" : "n\($0)") }
+            expect(try await belfry.deliver(), has: ["state": "failed", "sent": 12, "pending": 12])
+        }
+    }
+
+    @Test func aPushThatOnlyAPNsWouldRefuseReachesIPhonesThroughExpo() async throws {
+        try await Deployment.run(expo: [:]) { belfry in
+            try await belfry.seed(0..<1) { _ in expoDevice("one").merging(["deviceType": "ios", "pushType": "expo"]) }
+            let push: JSONObject = ["where": ["deviceType": "ios"], "data": ["alert": "Hi", "priority": "default"]]
+            expect(try await belfry.deliver(push), has: ["sent": 1])
+        }
+    }
+
     @Test func receiptsAreReadAfterACrashAndCorrectTheReport() async throws {
         let names = ["fine", "dead0410-gone", "dead0410-saved-again", "bad00401"]
         try await Deployment.run(expo: ["receiptDelayMs": 200]) { belfry in

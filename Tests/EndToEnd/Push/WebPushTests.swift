@@ -117,6 +117,34 @@ struct WebPushTests {
         }
     }
 
+    @Test func aRefusedConnectionCutsOffNoOtherAndTheBacklogDoesNotExpire() async throws {
+        try await Deployment.run(web: [:]) { belfry in
+            try await belfry.seed(0..<60) { belfry.mock.browser(token($0), http1: true) }
+            try await belfry.mock.inject(["gateway": "webHttp1", "maxConnections": 4, "latencyMs": 200])
+            expect(try await belfry.deliver(["expiration_time": 0]), has: ["sent": 60])
+            expect(try await belfry.mock.stats()["webHttp1"], has: ["uniqueTokens": 60, "duplicates": 0])
+        }
+    }
+
+    @Test func thePolicyBindsWhateverADeviceWouldShow() async throws {
+        try await Deployment.run(web: [:], expo: [:]) { belfry in
+            let devices: [JSONObject] = [[:], belfry.mock.browser("one"), expoDevice("two")]
+            try await belfry.seed(0..<3) { devices[$0] }
+            try await belfry.setPolicy(["caps": [["max": 1, "per": "week"]]])
+            expect(try await belfry.deliver(), has: ["sent": 3])
+            let cases: [(data: JSON, sent: JSON, reasons: JSON)] = [
+                (["body": "Sale!"], 1, ["Capped": 2]),
+                (["body": "Sale!", "contentAvailable": true], 1, ["Capped": 2]),
+                (["sync": true], 2, ["Capped": 1]),
+                (["_contentAvailable": true], 2, ["SilentPush": 1]),
+                (["badge": 0], 0, ["Capped": 2, "SilentPush": 1]),
+            ]
+            for (data, sent, reasons) in cases {
+                expect(try await belfry.deliver(["data": data]), has: ["sent": sent, "reasons": reasons])
+            }
+        }
+    }
+
     @Test func aPushServiceThatRefusesEveryoneLeavesItsDevicesForResume() async throws {
         try await Deployment.run(push: ["retryBaseMs": 500], web: [:]) { belfry in
             try await belfry.seed(0..<24) { belfry.mock.browser(token($0), http1: $0 % 2 == 0) }

@@ -1,3 +1,4 @@
+import Glibc
 import Platform
 import Testing
 
@@ -22,6 +23,24 @@ func anErrorThatLostItsBodyIsNoAnswer(status: Int, sent: Int, isAnswer: Bool) as
     socket = nil
 
     if case .answered = await result { #expect(isAnswer) } else { #expect(!isAnswer) }
+}
+
+@Test func aSocketIsUncorkedWhenAnotherOpensBesideIt() throws {
+    let first = try Listener(host: "127.0.0.1", port: 0)
+    let second = try Listener(host: "127.0.0.1", port: 0)
+    func isCorked(_ listener: Listener) -> Bool {
+        var value: Int32 = 0
+        var size = socklen_t(MemoryLayout<Int32>.size)
+        getsockopt(listener.socket, Int32(IPPROTO_TCP), TCP_CORK, &value, &size)
+        return value != 0
+    }
+    let socket = ConnectionSocket()
+    socket.didOpen(first.socket)
+    _ = socket.corked {
+        #expect(isCorked(first))
+        socket.didOpen(second.socket)
+    }
+    #expect(!isCorked(first) && !isCorked(second))
 }
 
 @Test func theRequestsInFlightFollowTheRoundTripTime() {

@@ -1,6 +1,7 @@
 import HTTP
 import ParseCore
 import Runtime
+import Storage
 import Testing
 
 @testable import Cryptography
@@ -72,23 +73,116 @@ struct WebPushTests {
     @Test(arguments: ["*", "*.", "https://push.example", "push.example/path", "a@push.example", "push.example:x"])
     func aHostListRefusesWhatIsNoHost(name: String) { #expect(PushServiceHosts([name]) == nil) }
 
-    /// A client opens no connection until it is sent to.
-    @Test func madeUpHostsTakeEachOthersPlaceAndNeverThatOfAListedOne() throws {
+    /// A client opens no connection until it is sent to, and these never are.
+    private func makeClients() throws -> PushServiceClients {
         let pair = try P256.KeyPair()
         let details: JSON = [
             "publicKey": .string(pair.publicKey.base64URL), "privateKey": .string(pair.privateKey.base64URL),
         ]
         let entry = try #require(SettingSources(values: ["web": ["vapidDetails": details]])["web"])
         var reader = CredentialReader(timeout: .seconds(1))
-        let clients = PushServiceClients(try WebPushCredential(entry, reader: &reader))
-        let listed = clients.client(for: "https://listed.example", listing: .byName)
-        let first = clients.client(for: "https://first.example", listing: .byWildcard)
-        #expect(clients.client(for: "https://first.example", listing: .byWildcard) === first)
+        return PushServiceClients(try WebPushCredential(entry, reader: &reader))
+    }
+
+    private let named = PushServiceHosts.Listing(service: "listed.example", isMainHost: true)
+    private let wildcard = PushServiceHosts.Listing(service: "*.example", isByWildcard: true)
+
+    @Test func madeUpHostsTakeEachOthersPlaceAndNeverThatOfARealOne() throws {
+        let clients = try makeClients()
+        let listed = clients.client(for: "https://listed.example", listing: named)
+        let real = clients.client(for: "https://real.example", listing: wildcard)
+        real?.noteAccepted(at: .now)
+        let first = clients.client(for: "https://first.example", listing: wildcard)
+        #expect(clients.client(for: "https://first.example", listing: wildcard) === first)
         for number in 0..<PushServiceClients.maxWildcardOrigins {
-            #expect(clients.client(for: "https://\(number).example", listing: .byWildcard) != nil)
+            let client = try #require(clients.client(for: "https://\(number).example", listing: wildcard))
+            client.changeLoad(by: 1, isExpress: false)
         }
-        #expect(clients.client(for: "https://first.example", listing: .byWildcard) !== first)
-        #expect(clients.client(for: "https://listed.example", listing: .byName) === listed)
+        #expect(clients.client(for: "https://first.example", listing: wildcard) == nil)
+        #expect(clients.client(for: "https://real.example", listing: wildcard) === real)
+        #expect(clients.client(for: "https://listed.example", listing: named) === listed)
+    }
+
+    @Test func theHostsOfOnePushServiceShareTheirPartOfTheWindow() throws {
+        let clients = try makeClients()
+        let hanging = try #require(clients.client(for: "https://a.example", listing: wildcard))
+        let sibling = try #require(clients.client(for: "https://b.example", listing: wildcard))
+        let other = try #require(clients.client(for: "https://listed.example", listing: named))
+        hanging.changeLoad(by: 25, isExpress: false)
+        #expect(!clients.hasRoom(for: sibling, isExpress: false, window: 100))
+        #expect(clients.hasRoom(for: sibling, isExpress: true, window: 100))
+        #expect(clients.hasRoom(for: other, isExpress: false, window: 100))
+        hanging.changeLoad(by: -1, isExpress: false)
+        #expect(clients.hasRoom(for: sibling, isExpress: false, window: 100))
+    }
+
+    @Test(arguments: [(true, true, 0, true), (true, false, 0, false), (true, false, 2, true), (false, true, 2, false)])
+    func onlyAHostThatSeemsMadeUpUsesAttempts(isWildcard: Bool, isUnknown: Bool, hours: Int, usesAttempts: Bool) throws
+    {
+        let client = try #require(
+            try makeClients().client(for: "https://a.example", listing: isWildcard ? wildcard : named))
+        let now = Timestamp.now
+        let result = client.resultWhenUnreachable(dueSince: now, now: now + .seconds(hours * 3600)) { isUnknown }
+        let expected: SendResult =
+            usesAttempts ? .retryable("PushServiceUnavailable") : .throttled("PushServiceUnavailable")
+        #expect(result == expected)
+    }
+
+    @Test func aServiceThatThrottlesEveryoneIsLeftAlone() throws {
+        let client = try #require(try makeClients().client(for: "https://listed.example", listing: named))
+        let now = Timestamp.now
+        for number in 0..<100 {
+            #expect(client.pause(at: now) == nil)
+            client.noteThrottled("\(number)", for: .seconds(900), at: now)
+        }
+        #expect(client.pause(at: now) == .seconds(900))
+    }
+
+    @Test func onlyAMainHostCanPutTheBlameOnOurKeys() throws {
+        let hosts = try #require(PushServiceHosts(PushServiceHosts.standardNames))
+        let listings = ["fcm.googleapis.com", "jmt17.google.com", "a.notify.windows.com"].compactMap {
+            HTTPSAddress("https://\($0)").flatMap(hosts.listing)
+        }
+        #expect(listings.map(\.isMainHost) == [true, false, false])
+        #expect(listings.map(\.service) == ["fcm.googleapis.com", "fcm.googleapis.com", "*.notify.windows.com"])
+        let aboutTheDevice = WebPushResponse(status: 403, body: Array(#"{"reason":"Forbidden"}"#.utf8), retryAfter: nil)
+        #expect(!aboutTheDevice.refusesToken)
+        #expect(WebPushResponse(status: 406, body: [], retryAfter: nil, isFromWindows: true).isOverLimit)
+    }
+
+    @Test func madeUpHostsGetNoChunksOfTheirOwn() throws {
+        let settings = try GatewaySettings(
+            SettingSources(values: [:]), gateways: GatewaySettings.builtInGateways, timeout: .seconds(1))
+        let keys: [Int64] = Array(1...100)
+        let members = keys.map {
+            AudienceMember(
+                gateway: .web, pushService: .host("\($0).example"),
+                record: DeliveryRecord(installation: $0, deviceType: .web, revision: 1))
+        }
+        let chunks = NewChunk.split(members, settings: settings)
+        #expect(chunks.count == 1)
+        #expect(chunks.first?.records.map(\.installation) == keys)
+    }
+
+    @Test func aPostponedPushForNowOrNeverStillGetsItsTry() {
+        var record = DeliveryRecord(installation: 1, deviceType: .web, revision: 1)
+        let now = Timestamp.now
+        let policy = RetryPolicy(firstDelay: .seconds(2), maxAttempts: 1)
+        policy.apply(.postponed, to: &record, now: now, expiry: .epoch, waitingSince: now)
+        #expect(record.state == .pending && record.gatewayWaits == 0)
+        #expect(record.time == now + .seconds(1))
+    }
+
+    @Test func expoGetsNoCollapseIdThatFCMWouldThrottleOrAPNsRefuse() throws {
+        func collapseId(_ request: JSONObject, isForApple: Bool) throws -> String? {
+            let message = try Message(request, supersedeKey: "score")
+            let payload = ExpoPayload(message: message, pushId: "a", expiry: nil, now: .epoch, isForApple: isForApple)
+            return payload.fields(for: message.translations[0], badge: nil)["collapseId"]?.string
+        }
+        #expect(try collapseId(["data": ["alert": "Hi"]], isForApple: true) == "score")
+        #expect(try collapseId(["data": ["alert": "Hi"]], isForApple: false) == nil)
+        let long = JSON.string(String(repeating: "x", count: 65))
+        #expect(try collapseId(["data": ["alert": "Hi"], "collapse_id": long], isForApple: true)?.count == 32)
     }
 
     @Test(arguments: [
@@ -97,7 +191,9 @@ struct WebPushTests {
         (403, "the VAPID credentials do not correspond to the credentials used", .rejected("VapidKeyMismatch")),
         (400, #"{"errno":110,"message":"https://push.example/secret"}"#, .rejected("HTTP400")),
         (401, "", .throttled("VapidRefused")),
-        (406, "", .throttled("TooManyRequests", retryAfter: .seconds(900))),
+        (406, "", .rejected("HTTP406")),
+        (429, "", .throttled("TooManyRequests", retryAfter: .seconds(900))),
+        (501, "", .retryable("PushServiceUnavailable", retryAfter: .seconds(900))),
         (502, "", .throttled("PushServiceUnavailable", retryAfter: .seconds(900))),
     ])
     func eachServicesWayOfAnsweringIsUnderstood(status: Int, body: String, expected: SendResult) {

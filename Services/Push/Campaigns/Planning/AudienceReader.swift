@@ -102,8 +102,7 @@ struct AudienceReader {
         }
         var members: [AudienceMember] = []
         for chunk in chunks {
-            // The browsers of one chunk have one push service.
-            let pushService = chunk.gateway == .web ? "chunk \(chunk.id)" : nil
+            let pushService = chunk.gateway == .web ? AudienceMember.PushService.ofChunk(chunk.id) : nil
             for old in chunk.records where source.recordStates.contains(old.state) {
                 var record = DeliveryRecord(
                     installation: old.installation, deviceType: old.deviceType, revision: old.revision)

@@ -1,8 +1,9 @@
+import HTTP
 import Storage
 
 extension NewChunk {
     private struct BrowserGroup: Hashable {
-        let pushService: String
+        let pushService: AudienceMember.PushService?
         let isTargeted: Bool
     }
 
@@ -30,7 +31,23 @@ extension NewChunk {
         let ordinary = GatewayKind.allCases.flatMap {
             chunks(of: targeted[$0.rawValue], on: $0) + chunks(of: others[$0.rawValue], on: $0)
         }
-        return ordinary + browsers.values.flatMap { chunks(of: $0, on: .web) }
+        return ordinary + joined(browsers, by: settings.webCredential?.hosts).flatMap { chunks(of: $0, on: .web) }
+    }
+
+    /// Joins the hosts of one push service, and all that are not listed, since a stranger can make up any number.
+    private static func joined(_ byHost: [BrowserGroup: [DeliveryRecord]], by hosts: PushServiceHosts?)
+        -> [[DeliveryRecord]]
+    {
+        var joined: [BrowserGroup: [DeliveryRecord]] = [:]
+        for (group, records) in byHost {
+            var service = group.pushService
+            if case .host(let host) = service {
+                let listing = HTTPSAddress("https://\(host)").flatMap { hosts?.listing(of: $0) }
+                service = listing.map { .host($0.service) }
+            }
+            joined[BrowserGroup(pushService: service, isTargeted: group.isTargeted), default: []] += records
+        }
+        return joined.values.map { $0.sorted { $0.installation < $1.installation } }
     }
 
     private static func chunks(of records: [DeliveryRecord], on gateway: GatewayKind) -> [NewChunk] {

@@ -50,7 +50,7 @@ struct VariantPreview {
         }
         let usesAPSData = formats.contains(.apns) || (formats.contains(.fcmApple) && message.fcm.rawPayload == nil)
         if usesAPSData { warnings += appleWarnings }
-        if formats.contains(.web), message.isSilent {
+        if formats.contains(.web), !message.isForBrowsers {
             warnings.append("A browser must show every push, so a silent one is not sent there. Browsers will fail.")
         }
         if fcm.expiry?.hasPassed(at: fcm.now) == true { warnings.append("The push expires before it is due.") }

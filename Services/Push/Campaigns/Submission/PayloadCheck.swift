@@ -41,15 +41,19 @@ struct PayloadCheck {
     func run() async throws {
         guard !push.gatewaySettings.isEmpty else {
             throw ParseError.invalidPush(
-                "There are no gateway credentials. Set push.ios or push.android, or try `belfry dev`.")
+                "There are no gateway credentials. Set push.ios or push.android (or push.web or push.expo), "
+                    + "or try `belfry dev`.")
         }
         // A launch's message was accepted together with its experiment.
         if case .launchGroup = push.request.audience { return }
         for arm in push.request.arms {
             let errors = formatErrors(in: push.request.variant(arm))
             guard !errors.blocking.isEmpty || !errors.unreadable.isEmpty else { continue }
-            var formats = possibleFormats
-            if !errors.blockAll(of: formats) {
+            // Any device can name another gateway in its `pushType`. Only FCM is assumed without finding one that does.
+            let possible = possibleFormats(withPushTypes: [.fcm, .expo, .web])
+            let likely = possibleFormats(withPushTypes: [.fcm])
+            var formats = likely.isEmpty ? possible : likely
+            if !errors.blockAll(of: possible) {
                 let found = try await formatsInAudience(until: errors.areDecided)
                 if !found.isEmpty { formats = found }
             }
@@ -72,7 +76,7 @@ struct PayloadCheck {
     }
 
     /// The formats that the credentials and the `where` itself allow, whichever devices exist.
-    private var possibleFormats: Set<PayloadFormat> {
+    private func possibleFormats(withPushTypes others: [DeviceType]) -> Set<PayloadFormat> {
         let constraints = push.parsedConstraints
         var types = Set(DeviceType.allCases)
         for clause in constraints.filter(answers: constraints.subqueries.map { _ in [] }).conjuncts {
@@ -83,8 +87,8 @@ struct PayloadCheck {
             if !named.isEmpty { types.formIntersection(named) }
         }
         let settings = push.gatewaySettings
-        // Any device can ask for FCM through its `pushType`.
-        let formats = types.flatMap { type in [type, .fcm].compactMap { settings.format(for: type, pushType: $0) } }
+        let formats = types.flatMap { type in ([type] + others).compactMap { settings.format(for: type, pushType: $0) }
+        }
         return Set(formats)
     }
 

@@ -18,8 +18,11 @@ struct ExpoBatch: Sendable {
     let request: SendRequest
     let results: SendResultCollector
     let client: ExpoClient
+    /// Whether it comes from dividing another.
+    var isPart = false
 
     func send() {
+        if let stop = client.refusals.stop(pushId: request.pushId) { return recordForAll(stop) }
         let sentAt = client.clock.now
         let group = RequestGroup(pathPrefix: ExpoCredential.sendPath, headers: client.headers, permit: request.permit) {
             transfer, _ in
@@ -34,11 +37,15 @@ struct ExpoBatch: Sendable {
         case .answered(let answer, let retryAfter):
             let response = ExpoResponse(status: answer.status, body: answer.body, retryAfter: retryAfter)
             if let tickets = response.data?.array, tickets.count == items.count {
-                record(tickets, sentAt: sentAt)
-            } else if response.mayConcernOnlySome, items.count > 1 {
+                return record(tickets, sentAt: sentAt)
+            }
+            if response.mayConcernOnlySome, response.projects.isEmpty {
+                client.refusals.noteRefusedRequest(pushId: request.pushId, error: error(for: response))
+            }
+            if response.mayConcernOnlySome, items.count > 1 {
                 for part in parts(byProject: response.projects) { part.send() }
             } else {
-                recordForAll(result(of: response, sentAt: sentAt))
+                recordForAll(result(of: response))
             }
         case .failed(let failure, let cause):
             recordForAll(SendResult(failure, cause: cause, credential: client.credential.name))
@@ -48,7 +55,7 @@ struct ExpoBatch: Sendable {
     }
 
     private func record(_ tickets: [JSON], sentAt: Timestamp) {
-        client.noteAccepted(at: sentAt)
+        if tickets.contains(where: { $0["status"] == "ok" }) { client.refusals.noteAccepted(pushId: request.pushId) }
         for (item, ticket) in zip(items, tickets) {
             var result = ExpoResponse.sendResult(of: ticket, sentAt: sentAt)
             if result == .rejected("MessageRateExceeded") { result = .throttled("MessageRateExceeded") }
@@ -58,23 +65,30 @@ struct ExpoBatch: Sendable {
     }
 
     /// Anyone can save the token of a project of their own, so what one token can cause makes no other device wait.
-    private func result(of response: ExpoResponse, sentAt: Timestamp) -> SendResult {
+    private func result(of response: ExpoResponse) -> SendResult {
+        func isRepeat(of reason: String) -> Bool { items.allSatisfy { request[$0.index].lastReason == reason } }
         switch response.failure(credential: client.credential.name) {
-        case .overQuota(let reason, let wait) where items.count == 1:
+        case .overQuota(let reason, let wait) where items.count == 1 || isPart || isRepeat(of: reason):
             return .throttled(reason, retryAfter: wait)
-        case .configurationError(let error) where error.reason == ExpoResponse.unauthorized:
-            guard !client.hasAcceptedLately(at: sentAt) else { return .rejected(error.reason) }
-            // The device is tried once more, by when the answers for the others will have come.
-            guard items.allSatisfy({ request[$0.index].lastReason == error.reason }) else {
-                return .throttled(error.reason)
+        case .configurationError(let refusal) where refusal.reason == ExpoResponse.unauthorized:
+            let isStranger = items.allSatisfy {
+                client.refusals.isStranger(request[$0.index].recipient.key, pushId: request.pushId)
             }
-            return .configurationError(
-                ConfigurationError(
-                    scope: "\(error.scope).accessToken", reason: error.reason, message: error.message, isCertain: false)
-            )
+            // The device is tried once more, by when the answers for the others will have come.
+            guard isRepeat(of: refusal.reason) else { return .throttled(refusal.reason) }
+            return isStranger ? .rejected(refusal.reason) : .configurationError(error(for: response))
         case let result:
             return result
         }
+    }
+
+    /// What the operator is told if a refusal turns out to concern more than a few devices.
+    private func error(for response: ExpoResponse) -> ConfigurationError {
+        let name = client.credential.name
+        let advice = response.code == ExpoResponse.unauthorized ? "its accessToken" : "the push's data"
+        return ConfigurationError(
+            scope: "\(name) (\(response.code))", reason: response.code,
+            message: "Expo refused \(name) (\(response.code)). Check \(advice).", isCertain: false)
     }
 
     private func recordForAll(_ result: SendResult) {
@@ -85,6 +99,6 @@ struct ExpoBatch: Sendable {
     private func parts(byProject projects: [String: String]) -> [ExpoBatch] {
         var groups = Array(Dictionary(grouping: items) { projects[request[$0.index].recipient.token] }.values)
         if groups.count == 1 { groups = [Array(items[..<(items.count / 2)]), Array(items[(items.count / 2)...])] }
-        return groups.map { ExpoBatch(items: $0, request: request, results: results, client: client) }
+        return groups.map { ExpoBatch(items: $0, request: request, results: results, client: client, isPart: true) }
     }
 }

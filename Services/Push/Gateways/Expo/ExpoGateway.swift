@@ -7,6 +7,7 @@ final class ExpoGateway: PushGateway {
     private struct Group: Equatable {
         let arm: Arm?
         let expiry: Timestamp?
+        let isForApple: Bool
     }
 
     private let client: ExpoClient?
@@ -28,7 +29,10 @@ final class ExpoGateway: PushGateway {
         if let error = request.knownError(scope: client.credential.name) {
             return results.record(error, forAllOf: request)
         }
-        let items = request.grouped { Group(arm: $0.arm, expiry: $0.expiry) }.flatMap { group, part in
+        let groups = request.grouped {
+            Group(arm: $0.arm, expiry: $0.expiry, isForApple: $0.recipient.deviceType == .ios)
+        }
+        let items = groups.flatMap { group, part in
             self.items(for: part, as: group, now: client.clock.now, results: results)
         }
         for start in stride(from: 0, to: items.count, by: ExpoBatch.maxCount) {
@@ -36,6 +40,8 @@ final class ExpoGateway: PushGateway {
             ExpoBatch(items: batch, request: request, results: results, client: client).send()
         }
     }
+
+    func forgetCredentialErrors() { client?.refusals.forget() }
 
     func receipts(for tickets: [SendTicket]) async throws(SendResult) -> [String: SendResult] {
         guard let client else { return [:] }
@@ -52,7 +58,8 @@ final class ExpoGateway: PushGateway {
         -> [ExpoBatch.Item]
     {
         let builder = ExpoPayload(
-            message: request.message(for: group.arm), pushId: request.pushId, expiry: group.expiry, now: now)
+            message: request.message(for: group.arm), pushId: request.pushId, expiry: group.expiry, now: now,
+            isForApple: group.isForApple)
         var messages = PayloadCache(message: builder.message) { translation, badge -> JSONObject? in
             let message = builder.fields(for: translation, badge: badge)
             return ExpoPayload.size(of: message) <= ExpoPayload.maxBytes ? message : nil

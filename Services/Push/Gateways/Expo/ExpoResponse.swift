@@ -6,6 +6,8 @@ struct ExpoResponse {
     static let unauthorized = "UNAUTHORIZED"
 
     private static let mixedProjects = "PUSH_TOO_MANY_EXPERIENCE_IDS"
+    /// A hold is stored, and stops all sends to Expo.
+    private static let maxHold = Duration.seconds(3600)
 
     private let status: Int
     private let json: JSON?
@@ -40,7 +42,7 @@ struct ExpoResponse {
     /// The result for all items of a request that has no usable `data`.
     func failure(credential: String) -> SendResult {
         switch status {
-        case 429: return .overQuota("TOO_MANY_REQUESTS", wait: retryAfter ?? .seconds(1))
+        case 429: return .overQuota("TOO_MANY_REQUESTS", wait: min(retryAfter ?? .seconds(1), Self.maxHold))
         case 500...: return .unavailable(code, retryAfter: retryAfter)
         case 200 where error == nil: return .retryable("NoAnswer")
         case 200, 400, 413: if code != Self.unauthorized { return .rejected(code) }

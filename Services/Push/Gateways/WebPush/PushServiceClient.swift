@@ -9,7 +9,13 @@ final class PushServiceClient: Sendable {
     private struct State {
         var express: HTTP2Connection?
         var bulk: HTTP2Connection?
+        /// How many pushes have no result yet.
+        var expressLoad = 0
+        var bulkLoad = 0
         var hasAnswered = false
+        /// Until when the service wants no pushes from us at all.
+        var pausedUntil = Timestamp.epoch
+        var lookup: (isUnknown: Bool, at: Timestamp)?
         var acceptedAt: Timestamp?
         /// The installations whose pushes were refused since one was last accepted.
         var refused: Set<Int64> = []
@@ -23,6 +29,10 @@ final class PushServiceClient: Sendable {
     /// It takes refusals for this many devices, and no acceptance for this long, to put the blame on our keys.
     private static let minRefusals = 10
     private static let acceptanceLifetime = Duration.seconds(3600)
+    private static let maxPause = Duration.seconds(3600)
+    /// How long a push waits for a host that may be made up, though its name resolves.
+    private static let maxWaitForFirstAnswer = Duration.seconds(3600)
+    private static let lookupLifetime = Duration.seconds(30)
 
     let listing: PushServiceHosts.Listing
     let tokens: VapidTokenCache
@@ -30,6 +40,7 @@ final class PushServiceClient: Sendable {
     let certificateScope: String
     private let keyScope: String
     private let endpoint: Endpoint
+    private let quotaDetector = ProjectQuotaDetector()
     private let state = Locked(State())
 
     init(origin: String, listing: PushServiceHosts.Listing, credential: WebPushCredential) {
@@ -44,17 +55,61 @@ final class PushServiceClient: Sendable {
         self.endpoint = endpoint
     }
 
-    var isIdle: Bool { state.withLock { ($0.express?.load ?? 0) + ($0.bulk?.load ?? 0) == 0 } }
+    static func share(of window: Int) -> Int { max(1, window / sharesOfWindow) }
 
-    /// Whether nothing shows that its host exists.
-    var mayBeMadeUp: Bool { listing == .byWildcard && !state.withLock { $0.hasAnswered } }
+    var isIdle: Bool { state.withLock { $0.expressLoad + $0.bulkLoad == 0 } }
+
+    var hasAccepted: Bool { state.withLock { $0.acceptedAt != nil } }
+
+    func load(isExpress: Bool) -> Int { state.withLock { isExpress ? $0.expressLoad : $0.bulkLoad } }
+
+    func changeLoad(by count: Int, isExpress: Bool) {
+        state.withLock { if isExpress { $0.expressLoad += count } else { $0.bulkLoad += count } }
+    }
+
+    /// How long the service still wants us to wait, if it does.
+    func pause(at now: Timestamp) -> Duration? {
+        let left = state.withLock { $0.pausedUntil - now }
+        return left > .zero && left <= Self.maxPause ? left : nil
+    }
+
+    /// The result of a push that could not reach the host. An outage is waited out, but a host that does not exist uses
+    /// up attempts, or one stranger's subscription would keep every broadcast from ending for a day.
+    ///
+    /// - Parameter isUnknown: Asks whether a name server denies that the host exists.
+    func resultWhenUnreachable(dueSince: Timestamp, now: Timestamp, isUnknown: () -> Bool) -> SendResult {
+        let mayBeMadeUp = listing.isByWildcard && !state.withLock { $0.hasAnswered }
+        guard mayBeMadeUp else { return .throttled(WebPushResponse.unavailable) }
+        var lookup = state.withLock { $0.lookup } ?? (isUnknown: false, at: Timestamp.epoch)
+        if now - lookup.at > Self.lookupLifetime {
+            lookup = (isUnknown(), now)
+            state.withLock { [lookup] in $0.lookup = lookup }
+        }
+        let isHopeless = lookup.isUnknown || now - dueSince > Self.maxWaitForFirstAnswer
+        return isHopeless ? .retryable(WebPushResponse.unavailable) : .throttled(WebPushResponse.unavailable)
+    }
+
+    func noteAccepted(at time: Timestamp) {
+        quotaDetector.noteAccepted()
+        state.withLock { state in
+            state.hasAnswered = true
+            state.acceptedAt = time
+            state.refused = []
+        }
+    }
+
+    /// Many devices in a row show that the limit is ours, and not a device's.
+    func noteThrottled(_ token: String, for wait: Duration, at time: Timestamp) {
+        guard quotaDetector.exceededQuota(afterThrottling: token) == .project else { return }
+        state.withLock { $0.pausedUntil = time + min(wait, Self.maxPause) }
+    }
 
     /// Starts it at its first use.
     func connection(for request: SendRequest) throws -> HTTP2Connection {
         try state.withLock { state in
             if let connection = request.isExpress ? state.express : state.bulk { return connection }
             var endpoint = endpoint
-            endpoint.maxInFlight = max(1, request.window / Self.sharesOfWindow)
+            endpoint.maxInFlight = Self.share(of: request.window)
             let connection = try HTTP2Connection(endpoint)
             if request.isExpress { state.express = connection } else { state.bulk = connection }
             return connection
@@ -66,19 +121,22 @@ final class PushServiceClient: Sendable {
         -> SendResult
     {
         let result = response.sendResult(lastReason: push.lastReason, sentAt: sentAt)
+        if result == .accepted {
+            noteAccepted(at: sentAt)
+            return result
+        }
+        if response.isOverLimit, let wait = response.retryAfter {
+            noteThrottled(push.recipient.token, for: wait, at: sentAt)
+        }
         let refusesToken = response.refusesToken
         if refusesToken { tokens.replace(authorization, at: .now) }
         let acceptsNothing = state.withLock { state in
             state.hasAnswered = true
-            if result == .accepted {
-                state.acceptedAt = sentAt
-                state.refused = []
-            }
             if refusesToken, state.refused.count < Self.minRefusals { state.refused.insert(push.recipient.key) }
             return state.refused.count == Self.minRefusals
                 && sentAt - (state.acceptedAt ?? .epoch) > Self.acceptanceLifetime
         }
-        guard acceptsNothing, listing == .byName, result == .rejected(WebPushResponse.vapidRefused) else {
+        guard acceptsNothing, listing.isMainHost, result == .rejected(WebPushResponse.vapidRefused) else {
             return result
         }
         let message = "\(keyScope): every push is refused (HTTP \(response.status)). Check the subject and the clock."

@@ -11,8 +11,8 @@ import Storage
 final class WebPushGateway: PushGateway {
     /// Pushes that agree in these have the same headers.
     private struct Group: Hashable {
-        let origin: String
-        let listing: PushServiceHosts.Listing
+        let host: String
+        let port: Int
         let arm: Arm?
         let expiry: Timestamp?
         let omitsTopic: Bool
@@ -26,14 +26,9 @@ final class WebPushGateway: PushGateway {
         let text: [UInt8]
     }
 
-    /// An answer this recent shows that the network works.
-    private static let answerLifetime = Duration.seconds(300)
-
     private let credential: WebPushCredential?
     private let clients: PushServiceClients?
     private let clock: WallClock
-    /// When any push service last answered.
-    private let answeredAt = Locked(Timestamp.epoch)
 
     init(_ credential: WebPushCredential?, clock: WallClock) {
         self.credential = credential
@@ -44,13 +39,13 @@ final class WebPushGateway: PushGateway {
     func send(_ request: SendRequest, results: SendResultCollector) async {
         guard let credential else { return results.record(.rejected("NoCredentials"), forAllOf: request) }
         for (arm, part) in request.grouped(by: \.arm) {
-            guard !request.message(for: arm).isSilent else {
+            guard request.message(for: arm).isForBrowsers else {
                 // Safari takes back its permission if a push shows nothing, and Chrome shows a notice of its own.
                 results.record(.rejected("SilentPush"), forAllOf: part)
                 continue
             }
-            for (group, pushes) in groups(of: part, arm: arm, hosts: credential.hosts, results: results) {
-                guard let result = start(pushes, as: group, of: part, options: credential.options, results: results)
+            for (group, pushes) in groups(of: part, arm: arm, results: results) {
+                guard let result = start(pushes, as: group, of: part, credential: credential, results: results)
                 else { continue }
                 for push in pushes { results.record(result, at: push.index) }
             }
@@ -58,7 +53,7 @@ final class WebPushGateway: PushGateway {
     }
 
     /// A push that cannot be sent gets its result at once, and is left out.
-    private func groups(of request: SendRequest, arm: Arm?, hosts: PushServiceHosts, results: SendResultCollector)
+    private func groups(of request: SendRequest, arm: Arm?, results: SendResultCollector)
         -> [Group: [PlainPush]]
     {
         let message = request.message(for: arm)
@@ -68,13 +63,10 @@ final class WebPushGateway: PushGateway {
             let push = request[index]
             do throws(SendResult) {
                 let subscription = try WebPushSubscription(token: push.recipient.token)
-                guard let listing = hosts.listing(of: subscription.endpoint) else {
-                    throw WebPushSubscription.unlistedHost
-                }
                 let text = texts.payload(for: push)
                 guard text.count <= WebPushCipher.maxTextBytes else { throw .rejected("PayloadTooLarge") }
                 let group = Group(
-                    origin: subscription.endpoint.origin, listing: listing, arm: arm, expiry: push.expiry,
+                    host: subscription.endpoint.host, port: subscription.endpoint.port, arm: arm, expiry: push.expiry,
                     omitsTopic: push.lastReason == WebPushResponse.badTopic)
                 groups[group, default: []].append(PlainPush(index: index, subscription: subscription, text: text))
             } catch {
@@ -86,18 +78,21 @@ final class WebPushGateway: PushGateway {
 
     /// Queues the pushes at their push service. If it cannot, it returns the result for all of them.
     private func start(
-        _ pushes: [PlainPush], as group: Group, of request: SendRequest, options: WebPushOptions,
+        _ pushes: [PlainPush], as group: Group, of request: SendRequest, credential: WebPushCredential,
         results: SendResultCollector
     ) -> SendResult? {
-        guard let client = clients?.client(for: group.origin, listing: group.listing) else {
-            return .throttled("PushServiceBusy")
-        }
+        guard let address = pushes.first?.subscription.endpoint, let listing = credential.hosts.listing(of: address)
+        else { return WebPushSubscription.unlistedHost }
+        guard let clients, let client = clients.client(for: address.origin, listing: listing),
+            clients.hasRoom(for: client, isExpress: request.isExpress, window: request.window)
+        else { return .postponed }
+        let now = clock.now
+        if let pause = client.pause(at: now) { return .throttled(WebPushResponse.tooManyRequests, retryAfter: pause) }
         if let error = request.knownError(scope: client.certificateScope) { return error }
         guard let authorization = try? client.tokens.header(at: .now), let cipher = try? Locked(WebPushCipher()),
             let connection = try? client.connection(for: request)
         else { return .retryable("InternalError") }
-        let now = clock.now
-        var headers = options.headers(of: request.message(for: group.arm), expiry: group.expiry, now: now)
+        var headers = credential.options.headers(of: request.message(for: group.arm), expiry: group.expiry, now: now)
         if group.omitsTopic { headers.removeAll { $0.name == "Topic" } }
         headers += [
             ("Authorization", authorization), ("Content-Encoding", "aes128gcm"),
@@ -114,9 +109,12 @@ final class WebPushGateway: PushGateway {
         ) { transfer, position in
             let index = pushes[position].index
             let result = self.sendResult(
-                of: transfer, to: request[index], from: client, authorization: authorization, sentAt: now)
+                of: transfer, to: request[index], host: group.host, from: client, authorization: authorization,
+                sentAt: now)
+            client.changeLoad(by: -1, isExpress: request.isExpress)
             results.record(result, at: index)
         }
+        client.changeLoad(by: pushes.count, isExpress: request.isExpress)
         connection.send(
             pushes.enumerated().map {
                 OutboundRequest(in: requests, index: $0, pathSuffix: $1.subscription.endpoint.target, body: nil)
@@ -125,22 +123,25 @@ final class WebPushGateway: PushGateway {
     }
 
     private func sendResult(
-        of transfer: TransferResult, to push: OutgoingPush, from client: PushServiceClient, authorization: String,
+        of transfer: TransferResult, to push: OutgoingPush, host: String, from client: PushServiceClient,
+        authorization: String,
         sentAt: Timestamp
     ) -> SendResult {
         switch transfer {
         case .answered(let answer, let retryAfter):
-            answeredAt.withLock { $0 = sentAt }
-            let response = WebPushResponse(status: answer.status, body: answer.body, retryAfter: retryAfter)
+            let response = WebPushResponse(
+                status: answer.status, body: answer.body, retryAfter: retryAfter,
+                isFromWindows: client.listing.service == PushServiceHosts.windows)
             return client.sendResult(of: response, to: push, authorization: authorization, sentAt: sentAt)
-        case .failed(.unreachable, _):
-            // A host that does not exist would otherwise keep every broadcast from ending for a day.
-            let isHopeless = client.mayBeMadeUp && sentAt - answeredAt.current < Self.answerLifetime
-            return isHopeless ? .retryable(WebPushResponse.unavailable) : .throttled(WebPushResponse.unavailable)
+        case .failed(.unreachable, let cause):
+            // This runs on the thread of a connection that has nothing else to do.
+            return client.resultWhenUnreachable(dueSince: push.start, now: sentAt) {
+                cause.containsBytes(of: "resolve host") && HostLookup.isUnknown(host)
+            }
         case .failed(.interrupted, _) where push.lastReason == "ConnectionLost":
             // This endpoint may be what ends the connection, so it must not be tried in a tight loop.
             return .throttled("ConnectionLost")
-        case .failed(.rejectedTLS, _) where client.listing == .byWildcard:
+        case .failed(.rejectedTLS, _) where client.listing.isByWildcard:
             return .retryable("TLSFailure")
         case .failed(let failure, let cause):
             return SendResult(failure, cause: cause, credential: client.certificateScope)

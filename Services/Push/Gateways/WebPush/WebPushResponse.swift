@@ -5,10 +5,18 @@ struct WebPushResponse {
     static let badTopic = "BadWebPushTopic"
     static let vapidRefused = "VapidRefused"
     static let unavailable = "PushServiceUnavailable"
+    static let tooManyRequests = "TooManyRequests"
+
+    /// Apple's words for a fault in our token.
+    private static let tokenFaults = ["BadJwtToken", "BadAuthorizationHeader", "BadVapidPublicKey"]
 
     let status: Int
     let body: [UInt8]
     let retryAfter: Duration?
+    var isFromWindows = false
+
+    /// Whether the service says that it gets too many pushes.
+    var isOverLimit: Bool { status == 429 || (status == 406 && isFromWindows) }
 
     /// Apple's word for the error. The others explain in sentences, which may quote the endpoint.
     private var word: String? { (try? JSON(parsing: body))?["reason"]?.string }
@@ -20,7 +28,9 @@ struct WebPushResponse {
     }
 
     /// Whether the push service has refused our token, or says so of this subscription.
-    var refusesToken: Bool { (status == 401 || status == 403) && !isForOtherKey }
+    var refusesToken: Bool {
+        (status == 401 || status == 403) && !isForOtherKey && word.map(Self.tokenFaults.contains) != false
+    }
 
     /// No answer makes other devices wait, since a stranger can have chosen the endpoint.
     ///
@@ -34,10 +44,10 @@ struct WebPushResponse {
         case 400 where word == Self.badTopic && lastReason != Self.badTopic: .interrupted(Self.badTopic)
         case 401, 403: lastReason == Self.vapidRefused ? .rejected(Self.vapidRefused) : .throttled(Self.vapidRefused)
         case 413: .rejected("PayloadTooLarge")
-        case 406, 429: .throttled("TooManyRequests", retryAfter: retryAfter)
-        // One subscription can cause this for ever, so it uses up attempts.
-        case 500: .retryable(Self.unavailable, retryAfter: retryAfter)
-        case 501...: .throttled(Self.unavailable, retryAfter: retryAfter)
+        case _ where isOverLimit: .throttled(Self.tooManyRequests, retryAfter: retryAfter)
+        case 502...504: .throttled(Self.unavailable, retryAfter: retryAfter)
+        // One subscription can cause these for ever, so they use up attempts.
+        case 500...: .retryable(Self.unavailable, retryAfter: retryAfter)
         default: .rejected(SendResult.reason(word, status: status))
         }
     }

@@ -30,8 +30,7 @@ final class ConnectionSocket {
                 owner.lastAttempt = .refused
                 return CURL_SOCKOPT_ERROR
             }
-            owner.socket = socket
-            owner.lastAttempt = .allowed
+            owner.didOpen(socket)
             return CURL_SOCKOPT_OK
         }
         let onClose: curl_closesocket_callback = { owner, socket in
@@ -40,6 +39,13 @@ final class ConnectionSocket {
         }
         curl_easy_on_socket_open(easy, onOpen, Unmanaged.passUnretained(self).toOpaque())
         curl_easy_on_socket_close(easy, onClose, Unmanaged.passUnretained(self).toOpaque())
+    }
+
+    /// The earlier socket may still be in use, and nothing would uncork it later.
+    func didOpen(_ newSocket: Int32) {
+        setCork(0)
+        socket = newSocket
+        lastAttempt = .allowed
     }
 
     private func setCork(_ value: Int32) {

@@ -30,6 +30,9 @@ final class HTTP2EventLoop {
     private var streamLimit = 1
     /// Whether the server has answered in HTTP/1.1, so that each transfer now has a connection of its own.
     private var usesHTTP1 = false
+    /// How many such connections there may be. It falls when one cannot be opened, and then grows by one a second.
+    private var http1Limit = 1
+    private var http1LimitChangedAt = Instant.now
     private var estimator = InFlightEstimator()
     /// Requests that have long been without an answer. They must not take the places of those that would get one.
     private var slowRequestCount = 0
@@ -59,7 +62,7 @@ final class HTTP2EventLoop {
 
     /// How many transfers there may be now.
     private var inFlightLimit: Int {
-        let limit = usesHTTP1 ? endpoint.maxHTTP1Connections : min(streamLimit, estimator.target + slowRequestCount)
+        let limit = usesHTTP1 ? http1Limit : min(streamLimit, estimator.target + slowRequestCount)
         return min(limit, endpoint.maxInFlight)
     }
 
@@ -107,10 +110,7 @@ final class HTTP2EventLoop {
             if let answer = transfer.answer(isWhole: code == CURLE_OK) {
                 lastAnswerAt = now
                 failingSince = nil
-                if !usesHTTP1, endpoint.maxHTTP1Connections > 1, transfer.usedHTTP1 {
-                    usesHTTP1 = true
-                    multi.allowConnections(endpoint.maxHTTP1Connections)
-                }
+                if endpoint.maxHTTP1Connections > 1, transfer.usedHTTP1 { raiseHTTP1Limit(at: now) }
                 // A turn's own time must not count. More requests in flight make it longer, which would call for more.
                 if let sentAt = transfer.sentAt { estimator.record(max(turnStart - sentAt, .zero), at: now) }
                 unload(transfer)?.complete(with: answer)
@@ -138,13 +138,38 @@ final class HTTP2EventLoop {
         return true
     }
 
+    private func raiseHTTP1Limit(at now: Instant) {
+        if !usesHTTP1 {
+            usesHTTP1 = true
+            http1Limit = endpoint.maxHTTP1Connections
+            multi.allowConnections(http1Limit)
+        } else if http1Limit < endpoint.maxHTTP1Connections, now - http1LimitChangedAt > .seconds(1) {
+            http1Limit += 1
+            http1LimitChangedAt = now
+        }
+    }
+
+    /// The other transfers have connections of their own. If they were cut off, their requests would be sent twice.
+    private func failOneHTTP1Connection(of transfer: Transfer, cause: String, at now: Instant) {
+        let wasSent = transfer.sentAt != nil
+        guard let request = unload(transfer) else { return }
+        guard !wasSent else {
+            return request.complete(with: .failed(isBriefFailure(at: now) ? .interrupted : .unreachable, cause: cause))
+        }
+        requeued.append(request)
+        http1Limit = max(1, multi.transfers.count { $0.sentAt != nil })
+        http1LimitChangedAt = now
+    }
+
     private func fail(_ transfer: Transfer, code: CURLcode, at now: Instant) {
         let cause = transfer.cause(of: code)
         let isCertificateAlert =
             cause.containsBytes(of: "alert")
             && (cause.containsBytes(of: "certificate") || cause.containsBytes(of: "unknown ca"))
         let certificateErrors = [CURLE_PEER_FAILED_VERIFICATION, CURLE_SSL_CERTPROBLEM, CURLE_SSL_CACERT_BADFILE]
-        if certificateErrors.contains(code) || isCertificateAlert {
+        if usesHTTP1, multi.transfers.count > 1 || http1Limit > 1 {
+            failOneHTTP1Connection(of: transfer, cause: cause, at: now)
+        } else if certificateErrors.contains(code) || isCertificateAlert {
             failAllRequests(with: .failed(.rejectedTLS, cause: cause), at: now)
         } else if code == CURLE_HTTP2_STREAM, !cause.containsBytes(of: "underlying") {
             unload(transfer)?.complete(with: .failed(.streamLost, cause: cause))

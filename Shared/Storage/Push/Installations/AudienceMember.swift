@@ -2,12 +2,19 @@ import ParseCore
 
 /// One device in a push's audience, with only what planning needs to know of it.
 package struct AudienceMember: Sendable {
+    /// What is known of a browser's push service.
+    package enum PushService: Hashable, Sendable {
+        /// As its subscription writes it, with any port.
+        case host(String)
+        /// It is the same as for the other browsers of that chunk.
+        case ofChunk(Int64)
+    }
+
     package let gateway: GatewayKind
-    /// For a browser, a name that it shares only with those that have the same push service.
-    package let pushService: String?
+    package let pushService: PushService?
     package var record: DeliveryRecord
 
-    package init(gateway: GatewayKind, pushService: String? = nil, record: DeliveryRecord) {
+    package init(gateway: GatewayKind, pushService: PushService? = nil, record: DeliveryRecord) {
         self.gateway = gateway
         self.pushService = pushService
         self.record = record
@@ -24,7 +31,8 @@ package struct AudienceMember: Sendable {
             let pushType = DeviceType(rawValue: row.int("push_type"))
         else { return nil }
         self.init(
-            gateway: gateway(pushType), pushService: pushType == .web ? Self.host(in: row.text("subscription")) : nil,
+            gateway: gateway(pushType),
+            pushService: pushType == .web ? .host(Self.host(in: row.text("subscription"))) : nil,
             record: DeliveryRecord(
                 installation: row.int64("id"), deviceType: deviceType, revision: row.int64("revision")))
     }

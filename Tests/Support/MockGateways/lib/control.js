@@ -13,6 +13,7 @@ const FAULT_CHECKS = new Map(Object.entries({
   afterAccepted: positive,
   latencyMs: count,
   maxStreams: positive,
+  maxConnections: count,
   startWithOneStream: flag,
   goawayEvery: count,
   idleTimeoutMs: count,

@@ -18,6 +18,7 @@ const NO_ANSWER = { status: 0, reason: 'NoAnswer' };
 const DEFAULT_FAULTS = {
   latencyMs: 0,
   maxStreams: 1000,
+  maxConnections: 0,
   startWithOneStream: false,
   goawayEvery: 0,
   idleTimeoutMs: 0,
@@ -111,7 +112,8 @@ class Gateway {
       this.sockets.add(socket);
       this.tcpConnections += 1;
       socket.on('error', ignore).on('close', () => this.sockets.delete(socket));
-      if (this.isUnreachable()) socket.destroy();
+      const { maxConnections } = this.faults;
+      if (this.isUnreachable() || (maxConnections && this.sockets.size > maxConnections)) socket.destroy();
     });
   }
 
