@@ -20,6 +20,10 @@ extension PushSettings {
             return [Finding(.warning, text)]
         }
         var findings = gateways.configurations.flatMap { $0.credentialFindings(at: now) }
+        if gateways.servesOnlyBrowsers {
+            findings.append(
+                Finding(.ok, "Only browsers get pushes. For apps, set push.ios, push.android or push.expo."))
+        }
         if !gateways.unusedKeys.isEmpty {
             let names = gateways.unusedKeys.joined(separator: ", ")
             findings.append(Finding(.warning, "The credentials have keys that Belfry does not use: \(names)."))

@@ -56,6 +56,8 @@ struct GatewaySettings: Sendable {
     /// Whether no gateway has any credentials.
     var isEmpty: Bool { routes.allSatisfy { $0 == nil } }
 
+    var servesOnlyBrowsers: Bool { routes.allSatisfy { $0 == nil || $0?.gateway == .web } }
+
     var kinds: [GatewayKind] { configurations.map(\.kind) }
 
     func configuration(of kind: GatewayKind) -> (any GatewayConfiguration)? { configurations.first { $0.kind == kind } }

@@ -26,7 +26,7 @@ struct PolicyScope {
 
     var isEmpty: Bool { arms.isEmpty }
 
-    /// - Parameter pushType: Nil for a device that is gone, and may have had any.
+    /// - Parameter pushType: Nil stands for any, as for a device that is gone.
     func binds(_ arm: Arm?, pushType: DeviceType?) -> Bool {
         guard let bound = arms.first(where: { $0.arm == arm }) else { return false }
         return pushType.map { bound.pushTypes.contains($0) } ?? true

@@ -68,8 +68,3 @@ struct SendingPolicy: Sendable {
         return caps
     }
 }
-
-extension PushRequest {
-    /// Whether caps and quiet hours apply to the APNs and FCM devices of that arm.
-    func isBoundByPolicy(_ arm: Arm?) -> Bool { !isExempt && !isUrgent && variant(arm).message.showsSomething }
-}

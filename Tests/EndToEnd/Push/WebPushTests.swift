@@ -132,15 +132,19 @@ struct WebPushTests {
             try await belfry.seed(0..<3) { devices[$0] }
             try await belfry.setPolicy(["caps": [["max": 1, "per": "week"]]])
             expect(try await belfry.deliver(), has: ["sent": 3])
-            let cases: [(data: JSON, sent: JSON, reasons: JSON)] = [
-                (["body": "Sale!"], 1, ["Capped": 2]),
-                (["body": "Sale!", "contentAvailable": true], 1, ["Capped": 2]),
-                (["sync": true], 2, ["Capped": 1]),
-                (["_contentAvailable": true], 2, ["SilentPush": 1]),
-                (["badge": 0], 0, ["Capped": 2, "SilentPush": 1]),
+            let cases: [(data: JSON, sent: JSON, capped: Int, reasons: JSON)] = [
+                (["body": "Sale!"], 1, 2, [:]),
+                (["body": "Sale!", "contentAvailable": true], 1, 2, [:]),
+                (["sync": true], 2, 1, [:]),
+                (["_contentAvailable": true], 2, 0, ["SilentPush": 1]),
+                (["badge": 0], 0, 2, ["SilentPush": 1]),
             ]
-            for (data, sent, reasons) in cases {
-                expect(try await belfry.deliver(["data": data]), has: ["sent": sent, "reasons": reasons])
+            for (data, sent, capped, reasons) in cases {
+                let preview = try await belfry.preview(["data": data])
+                #expect(preview["policy"]?["capped"]?.int == capped)
+                expect(
+                    try await belfry.deliver(["data": data]),
+                    has: ["sent": sent, "cancelled": JSON(capped), "reasons": reasons])
             }
         }
     }

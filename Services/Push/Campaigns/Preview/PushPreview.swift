@@ -36,7 +36,7 @@ struct PushPreview {
         var uncounted: [TemplatePreview.Device] = []
         try await forEachDevice(readBy: Self.reader(template: template, needsSends: policy.needsSends)) { device in
             audience.count(device.recipient)
-            policy.count(zoneName: device.recipient.timeZone, sends: device.sends)
+            policy.count(device.recipient, sends: device.sends)
             guard let lacking = device.withoutTemplateValue else { return }
             uncounted.append(lacking)
             guard uncounted.count == Self.usersPerLookUp else { return }
