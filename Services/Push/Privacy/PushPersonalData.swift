@@ -65,6 +65,7 @@ package struct PushPersonalData: PersonalDataHolder {
             let rows = try tables.installations.find(keys: keys)
             try tables.installations.delete(rows)
             try tables.pushOpens.removeAll(installations: keys)
+            try tables.sendTickets.removeAll(installations: keys)
             return rows.count
         }
         return report

@@ -305,6 +305,7 @@ extension Migration {
                     installation BIGINT NOT NULL, token_digest \(sql.bytes) NOT NULL)
                 """,
                 "CREATE INDEX send_ticket_due ON send_ticket (due_at)",
+                "CREATE INDEX send_ticket_by_installation ON send_ticket (installation)",
                 // The repair gives each stored Web Push subscription its one spelling. 6 is the push type `web`.
                 "UPDATE installation_repair SET last_key = 0",
                 """

@@ -65,6 +65,10 @@ package struct SendTicketStore {
         guard !keys.isEmpty else { return }
         try connection.execute("DELETE FROM send_ticket WHERE id IN \(list: keys)")
     }
+
+    package func removeAll(installations keys: [Int64]) throws {
+        try connection.execute("DELETE FROM send_ticket WHERE installation IN \(list: keys)")
+    }
 }
 
 extension PushTables {

@@ -85,4 +85,17 @@ struct WebAndExpoTests {
             #expect(try await storage.read { try $0.sendTickets.hasDue() } == false)
         }
     }
+
+    @Test func anErasureRemovesTheDevicesTickets() async throws {
+        try await InProcessServer.run { belfry in
+            try await belfry.seed(0..<2) { expoDevice("dead0410-late\($0)") }
+            let id = try await belfry.push()
+            expect(try await belfry.finish(id), has: ["sent": 2])
+            try await belfry.master.post("/privacy/erase", ["installationIds": ["device-0"]])
+
+            belfry.clock.advance(by: .seconds(15 * 60))
+            try await waitUntil("the receipt") { try await belfry.report(id)["failed"] != 0 }
+            expect(try await belfry.report(id), has: ["sent": 1, "failed": 1])
+        }
+    }
 }
