@@ -176,10 +176,10 @@ def test_a_post_waits_for_a_server_that_is_down(launch, server):
 
 
 def test_a_refused_picture_is_set_aside_with_its_post(launch, server, tmp_path):
-    (tmp_path / "empty.png").touch()
+    (tmp_path / "huge.png").write_bytes(bytes(21 << 20))
     app = launch("phone")
     app.type("signup ana sesame")
-    app.type("picture empty.png Nothing to see")
+    app.type("picture huge.png Past the limit on uploads")
     app.type("post \x1b[2J")
 
     def check():
