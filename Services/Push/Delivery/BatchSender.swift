@@ -39,8 +39,7 @@ final class BatchSender: Sendable {
     func run() async {
         let request = SendRequest(
             pushId: batch.campaign.objectId, pushes: batch.pushes, isExpress: queue.isExpress, window: queue.window,
-            permit: permit,
-            knownErrors: batch.configurationErrors
+            hasReachedOthers: batch.hasReachedOthers, permit: permit, knownErrors: batch.configurationErrors
         ) { [campaign = batch.campaign] arm in campaign.request.variant(arm).message }
         let collector = SendResultCollector(for: request, completion: wakeup)
         // A gateway may have to wait for an access token, and the lease must be renewed meanwhile.

@@ -209,7 +209,8 @@ struct ChunkLeaser {
         campaign.startSending(to: pushes.count, rate: builder.campaign.request.rate, at: now)
         return LeasedBatch(
             chunkId: turn.chunk.id, campaignKey: campaign.key, fencingToken: turn.chunk.fencingToken,
-            campaign: builder.campaign, pushes: pushes, configurationErrors: campaign.configurationErrors,
-            resumedAt: campaign.resumedAt)
+            campaign: builder.campaign, pushes: pushes,
+            hasReachedOthers: turn.chunk.records.contains { $0.state == .sent },
+            configurationErrors: campaign.configurationErrors, resumedAt: campaign.resumedAt)
     }
 }

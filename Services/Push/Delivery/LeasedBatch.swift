@@ -8,6 +8,8 @@ struct LeasedBatch: Sendable {
     let fencingToken: Int64
     let campaign: PreparedCampaign
     let pushes: [OutgoingPush]
+    /// Whether the chunk has devices that the push has been sent to already.
+    let hasReachedOthers: Bool
     /// The messages of the configuration errors that the campaign has met, by their scope.
     let configurationErrors: JSONObject
     /// When the campaign was last resumed, as of the lease.

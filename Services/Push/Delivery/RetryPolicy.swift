@@ -5,6 +5,8 @@ import Storage
 struct RetryPolicy: Sendable {
     /// How long a push without an expiry waits for a gateway that is down.
     static let maxOutage = Duration.seconds(24 * 3600)
+    /// How long a push for now or never waits for its turn at a busy push service.
+    private static let maxNowOrNeverDelay = Duration.seconds(60)
     private static let maxDoublings = 5
 
     /// The wait before the first retry.
@@ -49,6 +51,8 @@ struct RetryPolicy: Sendable {
         case .unavailable(let reason, _, let retryAfter), .throttled(let reason, let retryAfter):
             waitOutOutage(reason, for: max(backOff(record.gatewayWaits), retryAfter ?? .zero))
             record.gatewayWaits += 1
+        case .postponed where expiry == .epoch && now - waitingSince >= Self.maxNowOrNeverDelay:
+            record.settle(.failed, reason: "Expired", at: now)
         case .postponed where now - waitingSince >= Self.maxOutage:
             waitOutOutage(SendResult.postponedReason, for: backOff(Self.maxDoublings))
         case .postponed:

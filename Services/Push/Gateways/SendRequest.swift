@@ -10,6 +10,8 @@ struct SendRequest: Sendable {
     let isExpress: Bool
     /// The window of their send queue, which all the pushes that wait for an answer there share.
     let window: Int
+    /// Whether the push has been sent to other devices of the same chunk, by any process.
+    let hasReachedOthers: Bool
     /// While this is valid, queued pushes may still go out. One that is held back gets `SendResult.withdrawn`.
     let permit: RevocableSendPermit
     /// Which pushes to send. Each push is read, and its result is recorded, under its index.
@@ -20,14 +22,14 @@ struct SendRequest: Sendable {
 
     /// - Parameter knownErrors: The messages of the configuration errors that the campaign has met, by their scope.
     init(
-        pushId: String, pushes: [OutgoingPush], isExpress: Bool, window: Int, permit: RevocableSendPermit,
-        knownErrors: JSONObject,
-        message: @escaping @Sendable (Arm?) -> Message
+        pushId: String, pushes: [OutgoingPush], isExpress: Bool, window: Int, hasReachedOthers: Bool,
+        permit: RevocableSendPermit, knownErrors: JSONObject, message: @escaping @Sendable (Arm?) -> Message
     ) {
         self.pushId = pushId
         self.pushes = pushes
         self.isExpress = isExpress
         self.window = window
+        self.hasReachedOthers = hasReachedOthers
         self.permit = permit
         self.knownErrors = knownErrors
         indices = Array(pushes.indices)

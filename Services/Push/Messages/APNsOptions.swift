@@ -45,13 +45,14 @@ struct APNsOptions: Sendable {
         }
         let givenType = given("push_type", or: "pushType")
         if let givenType { pushType = try Self.pushType(givenType) }
-        priority = try Self.priority(request["priority"]?.nonNull ?? data["priority"]?.nonNull, pushType: pushType)
+        let statedType = pushType
         // A silent push sent as an alert, APNs' default, never wakes the app.
-        if givenType == nil, Self.isSilent(data) {
-            pushType = "background"
-            priority = 5
-        }
+        let becomesBackground = givenType == nil && Self.isSilent(data)
+        if becomesBackground { pushType = "background" }
         collapseId = try Self.collapseId(given("collapse_id", or: "collapseId"), supersedeKey: supersedeKey)
+        // Web Push and Expo use the above, and have words for the priority that APNs refuses.
+        priority = try Self.priority(request["priority"]?.nonNull ?? data["priority"]?.nonNull, pushType: statedType)
+        if becomesBackground { priority = 5 }
         expiration.override = try Self.seconds(data["expiry"])
         expiration.fallback = data["expiration_time"]?.looseTime.flatMap { UInt32(exactly: $0.seconds) }.map { Int($0) }
         for (key, header) in [("requestId", "apns-request-id"), ("channelId", "apns-channel-id")] {

@@ -90,6 +90,16 @@ struct ExpoTests {
         }
     }
 
+    @Test func aStrangersTokenFailsAloneEvenIfAnotherProcessRetriesIt() async throws {
+        try await Deployment.run(push: ["retryBaseMs": 3000], expo: [:]) { belfry in
+            try await belfry.seed(0..<4) { expoDevice($0 == 0 ? "bad00403" : "n\($0)") }
+            let id = try await belfry.push()
+            try await waitUntil("the others") { try await belfry.report(id)["sent"] == 3 }
+            try await belfry.restart()
+            expect(try await belfry.finish(id), has: ["state": "finished", "reasons": ["UNAUTHORIZED": 1]])
+        }
+    }
+
     @Test func aPushThatOnlyAPNsWouldRefuseReachesIPhonesThroughExpo() async throws {
         try await Deployment.run(expo: [:]) { belfry in
             try await belfry.seed(0..<1) { _ in expoDevice("one").merging(["deviceType": "ios", "pushType": "expo"]) }

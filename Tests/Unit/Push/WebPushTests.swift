@@ -117,12 +117,14 @@ struct WebPushTests {
     }
 
     @Test(arguments: [(true, true, 0, true), (true, false, 0, false), (true, false, 2, true), (false, true, 2, false)])
-    func onlyAHostThatSeemsMadeUpUsesAttempts(isWildcard: Bool, isUnknown: Bool, hours: Int, usesAttempts: Bool) throws
+    func onlyAHostThatSeemsMadeUpUsesAttempts(isWildcard: Bool, isUnknown: Bool, hours: Int, usesAttempts: Bool)
+        async throws
     {
         let client = try #require(
             try makeClients().client(for: "https://a.example", listing: isWildcard ? wildcard : named))
         let now = Timestamp.now
-        let result = client.resultWhenUnreachable(dueSince: now, now: now + .seconds(hours * 3600)) { isUnknown }
+        await client.lookUpHost(at: now) { isUnknown }?.join()
+        let result = client.resultWhenUnreachable(dueSince: now, now: now + .seconds(hours * 3600))
         let expected: SendResult =
             usesAttempts ? .retryable("PushServiceUnavailable") : .throttled("PushServiceUnavailable")
         #expect(result == expected)
@@ -171,6 +173,15 @@ struct WebPushTests {
         policy.apply(.postponed, to: &record, now: now, expiry: .epoch, waitingSince: now)
         #expect(record.state == .pending && record.gatewayWaits == 0)
         #expect(record.time == now + .seconds(1))
+        policy.apply(.postponed, to: &record, now: now + .seconds(60), expiry: .epoch, waitingSince: now)
+        #expect(record.state == .failed && record.reason == "Expired")
+    }
+
+    @Test func aPriorityThatAPNsRefusesChangesNothingElseForBrowsers() throws {
+        let shown = try Message(["data": ["alert": "Hi"], "priority": "low"], supersedeKey: "score")
+        #expect(shown.collapseId == "score")
+        let silent = try Message(["data": ["content-available": 1], "priority": "low"], supersedeKey: nil)
+        #expect(!silent.isForBrowsers)
     }
 
     @Test func expoGetsNoCollapseIdThatFCMWouldThrottleOrAPNsRefuse() throws {

@@ -32,7 +32,13 @@ func anExperimentComesBackAsItWasStored(launch: ExperimentState.Launch) {
     var state = ExperimentState()
     state.split.tested = 20
     state.split.held = 80
-    state.split.surplusOfArmA = [1, -1]
+    state.split.surplusOfArmA = [1, -1, 0, 1]
     state.launch = launch
     #expect(ExperimentState(storedForm: state.storedForm) == state)
+}
+
+@Test func anExperimentOfFormat1HasNoSurplusOnLaterGateways() {
+    var state = ExperimentState()
+    state.split.surplusOfArmA = [1, -1]
+    #expect(ExperimentState(storedForm: state.storedForm).split.surplusOfArmA == [1, -1, 0, 0])
 }

@@ -22,7 +22,8 @@ struct ExpoBatch: Sendable {
     var isPart = false
 
     func send() {
-        if let stop = client.refusals.stop(pushId: request.pushId) { return recordForAll(stop) }
+        // A whole batch is always tried, since its devices may have nothing to do with those that were refused.
+        if isPart, let stop = client.refusals.stop(pushId: request.pushId) { return recordForAll(stop) }
         let sentAt = client.clock.now
         let group = RequestGroup(pathPrefix: ExpoCredential.sendPath, headers: client.headers, permit: request.permit) {
             transfer, _ in
@@ -72,7 +73,7 @@ struct ExpoBatch: Sendable {
             return .throttled(reason, retryAfter: wait)
         case .configurationError(let refusal) where refusal.reason == ExpoResponse.unauthorized:
             let isStranger = items.allSatisfy {
-                client.refusals.isStranger(request[$0.index].recipient.key, pushId: request.pushId)
+                client.refusals.isStranger(request[$0.index].recipient.key, in: request)
             }
             // The device is tried once more, by when the answers for the others will have come.
             guard isRepeat(of: refusal.reason) else { return .throttled(refusal.reason) }

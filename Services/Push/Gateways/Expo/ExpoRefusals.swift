@@ -7,7 +7,7 @@ final class ExpoRefusals: Sendable {
         /// The installations that were refused as unauthorized, up to one more than `maxStrangers`.
         var unauthorized: Set<Int64> = []
         var refusedRequestsInARow = 0
-        /// Set once so many requests were refused that the rest need not be tried.
+        /// Set once so many requests were refused that dividing further ones is of no use.
         var stop: SendResult?
     }
 
@@ -36,15 +36,15 @@ final class ExpoRefusals: Sendable {
         }
     }
 
-    /// The result for the push's remaining devices, if they are not to be tried before a `resume`.
+    /// The result for the devices of a refused request, if it is not to be divided.
     func stop(pushId: String) -> SendResult? { tallies.withLock { $0[pushId]?.stop } }
 
     /// Notes that Expo has refused this one device as unauthorized, and returns whether the fault seems to be its own:
     /// the push has reached others, and few were refused.
-    func isStranger(_ installation: Int64, pushId: String) -> Bool {
-        update(pushId) { tally in
+    func isStranger(_ installation: Int64, in request: SendRequest) -> Bool {
+        update(request.pushId) { tally in
             if tally.unauthorized.count <= Self.maxStrangers { tally.unauthorized.insert(installation) }
-            return tally.hasAccepted && tally.unauthorized.count <= Self.maxStrangers
+            return (tally.hasAccepted || request.hasReachedOthers) && tally.unauthorized.count <= Self.maxStrangers
         }
     }
 

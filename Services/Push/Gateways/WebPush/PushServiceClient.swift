@@ -15,7 +15,9 @@ final class PushServiceClient: Sendable {
         var hasAnswered = false
         /// Until when the service wants no pushes from us at all.
         var pausedUntil = Timestamp.epoch
-        var lookup: (isUnknown: Bool, at: Timestamp)?
+        /// Whether a name server has denied that the host exists.
+        var isUnknownHost = false
+        var lookedUpAt = Timestamp.epoch
         var acceptedAt: Timestamp?
         /// The installations whose pushes were refused since one was last accepted.
         var refused: Set<Int64> = []
@@ -75,19 +77,31 @@ final class PushServiceClient: Sendable {
 
     /// The result of a push that could not reach the host. An outage is waited out, but a host that does not exist uses
     /// up attempts, or one stranger's subscription would keep every broadcast from ending for a day.
-    ///
-    /// - Parameter isUnknown: Asks whether a name server denies that the host exists.
-    func resultWhenUnreachable(dueSince: Timestamp, now: Timestamp, isUnknown: () -> Bool) -> SendResult {
-        let mayBeMadeUp = listing.isByWildcard && !state.withLock { $0.hasAnswered }
-        guard mayBeMadeUp else { return .throttled(WebPushResponse.unavailable) }
-        var lookup = state.withLock { $0.lookup } ?? (isUnknown: false, at: Timestamp.epoch)
-        if now - lookup.at > Self.lookupLifetime {
-            lookup = (isUnknown(), now)
-            state.withLock { [lookup] in $0.lookup = lookup }
-        }
-        let isHopeless = lookup.isUnknown || now - dueSince > Self.maxWaitForFirstAnswer
-        return isHopeless ? .retryable(WebPushResponse.unavailable) : .throttled(WebPushResponse.unavailable)
+    func resultWhenUnreachable(dueSince: Timestamp, now: Timestamp) -> SendResult {
+        let isHopeless = state.withLock { $0.isUnknownHost } || now - dueSince > Self.maxWaitForFirstAnswer
+        return mayBeMadeUp && isHopeless
+            ? .retryable(WebPushResponse.unavailable) : .throttled(WebPushResponse.unavailable)
     }
+
+    /// Finds out, for later tries, whether a host that cannot be reached exists. Returns the thread, if it starts one.
+    ///
+    /// - Parameter isUnknown: Asks a name server, which can take many seconds.
+    @discardableResult
+    func lookUpHost(at now: Timestamp, isUnknown: @escaping @Sendable () -> Bool) -> BlockingThread? {
+        guard mayBeMadeUp else { return nil }
+        let isDue = state.withLock { state in
+            guard now - state.lookedUpAt > Self.lookupLifetime else { return false }
+            state.lookedUpAt = now
+            return true
+        }
+        guard isDue else { return nil }
+        return try? BlockingThread { [state] in
+            let isUnknownHost = isUnknown()
+            state.withLock { $0.isUnknownHost = isUnknownHost }
+        }
+    }
+
+    private var mayBeMadeUp: Bool { listing.isByWildcard && !state.withLock { $0.hasAnswered } }
 
     func noteAccepted(at time: Timestamp) {
         quotaDetector.noteAccepted()

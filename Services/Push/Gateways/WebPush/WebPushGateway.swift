@@ -124,8 +124,7 @@ final class WebPushGateway: PushGateway {
 
     private func sendResult(
         of transfer: TransferResult, to push: OutgoingPush, host: String, from client: PushServiceClient,
-        authorization: String,
-        sentAt: Timestamp
+        authorization: String, sentAt: Timestamp
     ) -> SendResult {
         switch transfer {
         case .answered(let answer, let retryAfter):
@@ -134,10 +133,8 @@ final class WebPushGateway: PushGateway {
                 isFromWindows: client.listing.service == PushServiceHosts.windows)
             return client.sendResult(of: response, to: push, authorization: authorization, sentAt: sentAt)
         case .failed(.unreachable, let cause):
-            // This runs on the thread of a connection that has nothing else to do.
-            return client.resultWhenUnreachable(dueSince: push.start, now: sentAt) {
-                cause.containsBytes(of: "resolve host") && HostLookup.isUnknown(host)
-            }
+            client.lookUpHost(at: sentAt) { cause.containsBytes(of: "resolve host") && HostLookup.isUnknown(host) }
+            return client.resultWhenUnreachable(dueSince: push.start, now: sentAt)
         case .failed(.interrupted, _) where push.lastReason == "ConnectionLost":
             // This endpoint may be what ends the connection, so it must not be tried in a tight loop.
             return .throttled("ConnectionLost")
