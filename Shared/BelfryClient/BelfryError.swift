@@ -14,11 +14,13 @@ public struct BelfryError: Error, Hashable, Codable, Sendable, CustomStringConve
         public static let refused = Kind(rawValue: "refused")
         /// There was no usable answer: the network, a 5xx or 429, a captive portal, or a wrong URL or key.
         public static let unavailable = Kind(rawValue: "unavailable")
-        /// The server could not be reached, but the write is on disk and will be retried.
+        /// The server could not be reached, but the write is on disk and will be retried. From a log-in or log-out,
+        /// it means that the guest has writes left.
         public static let stillQueued = Kind(rawValue: "stillQueued")
         /// There is no session, or it has ended. The user's queued writes wait for the next log-in.
         public static let notLoggedIn = Kind(rawValue: "notLoggedIn")
-        /// The write's first try went unanswered over 30 days ago. The server may or may not have applied it.
+        /// A try went unanswered, and the server can no longer tell if it has applied the write: 30 days have passed, or
+        /// the write deletes the user and the session has ended.
         public static let expired = Kind(rawValue: "expired")
         /// The app has taken the write out of the queue.
         public static let discarded = Kind(rawValue: "discarded")

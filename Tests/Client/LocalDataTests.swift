@@ -170,18 +170,27 @@ struct LocalDataTests {
         }
     }
 
-    @Test func aChangedRowIsNotAddedByANegatedSubqueryThatThePinsCannotAnswer() async throws {
+    @Test(arguments: [false, true])
+    func aChangedRowIsNotAddedByANegatedSubqueryThatThePinsCannotAnswer(isMadeHere: Bool) async throws {
         try await TestApp.run { app in
-            _ = try await app.client("tablet").save(
-                Record(Post(caption: "", album: Record(Album(title: "Blocked")).pointer)))
             let proxy = try app.proxy()
             let client = try app.client(through: proxy)
+            let author = isMadeHere ? client : try app.client("tablet")
+            _ = try await author.save(Record(Post(caption: "", album: Record(Album(title: "Blocked")).pointer)))
             proxy.setForWrites(.cut)
             var post = try #require(try await client.first(Query<Post>()))
             post.increment(\.views)
             _ = try await client.saveEventually(post)
             let blocked = Query<Album>().filter { $0.title == "Blocked" }
-            #expect(try await client.find(Query<Post>().filter { !$0.album.matches(blocked) }).isEmpty)
+            let allowed = Query<Post>().filter { !$0.album.matches(blocked) }
+            #expect(try await client.find(allowed, from: .networkElseCache()).isEmpty)
+
+            proxy.set(nil)
+            var newer = try await client.save(Record(Post(caption: "Newer than the result")))
+            newer.increment(\.views)
+            _ = try await client.save(newer)
+            _ = try await client.fetch(newer.pointer)
+            #expect(try await client.find(allowed, from: .cache()).map(\.id) == [newer.id])
         }
     }
 

@@ -22,6 +22,33 @@ struct QueueTests {
         }
     }
 
+    @Test func aChainOfSavedRecordsIsNotCarriedWhole() async throws {
+        try await TestApp.run { app in
+            let client = try app.client()
+            var last = Record(Node(name: "0"))
+            for number in 1...8 {
+                last = try await client.saveEventually(Record(Node(name: "\(number)", next: last.pointer)))
+            }
+            let carried = sequence(first: last) { $0.next?.record }.map { $0.name }
+            #expect(carried == ["8", "7", "6", "5"])
+            try await client.waitForPendingWrites()
+            #expect(try await app.rows("Node").filter { $0["next"] != nil }.count == 8)
+        }
+    }
+
+    @Test func anUnsavedChangeToATargetDoesNotComeBackAsSaved() async throws {
+        try await TestApp.run { app in
+            _ = try await app.client("tablet").save(Record(Album(title: "Old")))
+            let client = try app.client()
+            var album = try #require(try await client.first(Query<Album>()))
+            album.title = "New"
+            let post = try await client.save(Record(Post(caption: "", album: album.pointer)))
+            #expect(post.album?.record?.title == "Old")
+            try await client.pin([post])
+            #expect(try await client.find(Query<Album>(), from: .pins()).map(\.title) == ["Old"])
+        }
+    }
+
     @Test func waitingWritesShowInPagesAndCountsFromTheServer() async throws {
         try await TestApp.run { app in
             let network = TestNetwork()
@@ -139,6 +166,8 @@ struct QueueTests {
             network.set(.online)
             try await client.track("InAnotherLane")
             try await waitUntil("the event") { try await app.total(of: "InAnotherLane") == 1 }
+            #expect(try await client.find(Query<Post>()).count == 1)
+            #expect(try await client.count(Query<Post>()) == 1)
             #expect(try await app.rows("Post").isEmpty)
             try await client.waitForPendingWrites()
             #expect(try await app.rows("Post").count == 1)

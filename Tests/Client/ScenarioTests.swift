@@ -172,11 +172,12 @@ struct ScenarioTests {
             let posts = Query<Post>().include(\.album)
             _ = try await client.find(posts, from: .networkElseCache())
             _ = try await client.find(Query<Album>(), from: .networkElseCache())
+            _ = try await client.fetch(album.pointer, from: .networkElseCache())
             func expectNoAlbum() async throws {
                 for source in [Source.pins(), .cache(), .network] {
                     #expect(try await client.find(Query<Album>(), from: source).isEmpty)
                     #expect(try await client.find(posts, from: source).map(\.album) == [nil])
-                    #expect(await failure { try await client.fetch(album.pointer, from: source) } != nil)
+                    #expect(await failure { try await client.fetch(album.pointer, from: source) } == .refused)
                 }
                 #expect(try await client.count(Query<Album>()) == 0)
             }

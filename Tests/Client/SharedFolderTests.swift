@@ -65,4 +65,32 @@ struct SharedFolderTests {
             #expect(try await widget.run(.find(from: .pins)).rows == rows)
         }
     }
+
+    @Test func theOtherProcessTakesOverFromASenderThatIsSuspended() async throws {
+        try await TestApp.run { app in
+            let proxy = try app.proxy()
+            let main = try await app.process(through: proxy)
+            try await main.run(.create(name: "tally", edits: []))
+            try await main.run(.drain)
+            proxy.set(.holdReply)
+            try await main.run(.update(name: "tally", edits: [.increment(by: 1)]))
+            try await waitUntil("the commit") { proxy.answered.current.count == 2 }
+            // iOS does not let a process stay suspended within a transaction, which would keep the other from starting.
+            let widget: ClientProcess = try await eventually("the other to start") {
+                main.suspend()
+                if let widget = try? await app.process(through: proxy) { return widget }
+                main.resume()
+                return nil
+            }
+            proxy.set(nil)
+            try await widget.run(.update(name: "tally", edits: [.increment(by: 10)]))
+            #expect(try await widget.run(.drain).setAside == [])
+
+            main.resume()
+            #expect(try await main.run(.drain).setAside == [])
+            let rows = try await app.items()
+            #expect(rows.map(\.count) == [11] && proxy.writes.current.count == 4)
+            #expect(try await main.run(.find(from: .pins)).rows == rows)
+        }
+    }
 }

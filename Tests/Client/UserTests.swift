@@ -49,6 +49,7 @@ struct UserTests {
             let large = File(name: "a.png", data: Data(count: 2_000_000))
             #expect(await failure { try await client.upload(large) } == .refused)
 
+            try await app.master("DELETE", "/purge/_Session")
             let user = try await client.signUp(Record(User(username: "ana")), password: "secret")
             #expect(user.id == guest.id && user.username == "ana")
             #expect(try !client.isGuest)
@@ -83,6 +84,130 @@ struct UserTests {
             #expect(await failure { try await client.saveEventually(note) } == .notLoggedIn)
             #expect(await failure { try await client.deleteEventually(note) } == .notLoggedIn)
             #expect(try await client.pendingWrites().isEmpty)
+        }
+    }
+
+    @Test func aPointerDoesNotCarryARecordOfOneUserToAnother() async throws {
+        try await TestApp.run { app in
+            let client = try app.client()
+            let ana = try await client.signUp(Record(User(username: "ana")), password: "secret")
+            let album = try await client.save(Record(Album(title: "Private"), acl: ACL(owner: ana.pointer)))
+            try await client.signUp(Record(User(username: "ben")), password: "secret")
+            let post = Record(Post(caption: "His", album: album.pointer))
+            try await client.pin([post])
+            let saved = try await client.saveEventually(post, pin: "mine")
+            #expect(saved.album?.id == album.objectId && saved.album?.record == nil)
+            #expect(try await client.count(Query<Album>(), from: .pins(ignoringACLs: true)) == 0)
+        }
+    }
+
+    @MainActor @Test func aListFollowsAChangeOfUser() async throws {
+        try await TestApp.run { app in
+            let client = try app.client()
+            let ana = try await client.signUp(Record(User(username: "ana")), password: "secret")
+            _ = try await client.save(Record(Post(caption: "Hers"), acl: ACL(owner: ana.pointer)))
+            let list = RecordList(Query<Post>(), label: "feed", client: client)
+            await list.refresh()
+            #expect(list.records.count == 1)
+            try await client.signUp(Record(User(username: "ben")), password: "secret")
+            try await waitUntil("her post to go") { list.records.isEmpty }
+            try await client.logIn(username: "ana", password: "secret")
+            try await waitUntil("her post to come back") { list.records.count == 1 }
+        }
+    }
+
+    @Test func theSessionIsKeptOnlyInTheAppsOwnStore() async throws {
+        try await TestApp.run { app in
+            let secrets = MemorySessionStore()
+            let client = try app.client { $0.sessionStore = secrets }
+            try await client.signUp(Record(User(username: "ana")), password: "secret")
+            #expect(try await app.client().currentUser() == nil)
+            let relaunched = try app.client { $0.sessionStore = secrets }
+            #expect(try await relaunched.refreshUser().username == "ana")
+            try await relaunched.logOut()
+            #expect(secrets.load() == nil)
+        }
+    }
+
+    @Test(arguments: [false, true]) func aGuestWhoseLogInWasInterruptedIsNotGivenToTheNext(logsOut: Bool) async throws {
+        try await TestApp.run { app in
+            let secrets = MemorySessionStore(failsAfterFirstSave: true)
+            let client = try app.client { $0.sessionStore = secrets }
+            #expect(await failure { try await client.logInAsGuest() } == .storage)
+            let first = try await client.logInAsGuest()
+            if logsOut {
+                try await client.logOut()
+            } else {
+                try await app.client("tablet").signUp(Record(User(username: "ana")), password: "secret")
+                try await client.logIn(username: "ana", password: "secret")
+            }
+            #expect(try await client.logInAsGuest().id != first.id)
+        }
+    }
+
+    @Test func aGuestThatTheServerKeepsOutForAWhileLosesNothing() async throws {
+        try await TestApp.run { app in
+            let client = try app.client()
+            let guest = try await client.logInAsGuest()
+            let hook = #"{"className":"_User","triggerName":"beforeLogin","url":"\#(try app.proxy(.cut).url)"}"#
+            try await app.master("POST", "/hooks/triggers", hook)
+            try await app.master("DELETE", "/purge/_Session")
+            #expect(await failure { try await client.save(Record(Post(caption: ""))) } == .notLoggedIn)
+            let ana = Record(User(username: "ana"))
+            #expect(await failure { try await client.signUp(ana, password: "secret") } == .notLoggedIn)
+            #expect(await failure { try await client.logIn(username: "ben", password: "secret") } == .stillQueued)
+            #expect(await failure { try await client.logOut() } == .stillQueued)
+
+            try await app.master("PUT", "/hooks/triggers/_User/beforeLogin", #"{"__op":"Delete"}"#)
+            #expect(try await client.signUp(ana, password: "secret").id == guest.id)
+            try await client.waitForPendingWrites()
+            #expect(try await [app.rows("_User").count, app.rows("Post").count] == [1, 1])
+        }
+    }
+
+    @Test func aGuestIsNotReplacedWhileAWriteOfItsIsSetAside() async throws {
+        try await TestApp.run { app in
+            try await app.client("tablet").signUp(Record(User(username: "ana")), password: "secret")
+            let client = try app.client()
+            try await client.logInAsGuest()
+            _ = try await client.saveEventually(Record(Post(caption: "", photo: File(name: "a.png", data: Data([1])))))
+            #expect(await failure { try await client.logIn(username: "ana", password: "secret") } == .stillQueued)
+            #expect(await failure { try await client.logOut() } == .stillQueued)
+            let writes = try await client.pendingWrites()
+            #expect(writes.map(\.failure?.kind) == [.refused, .dependencyFailed])
+            for write in writes { try await client.discard(write) }
+            #expect(try await client.logIn(username: "ana", password: "secret").username == "ana")
+        }
+    }
+
+    @Test(arguments: [false, true]) func deletingAUserEndsEvenIfTheReplyIsLost(isNoticedByARead: Bool) async throws {
+        try await TestApp.run { app in
+            let network = TestNetwork()
+            let client = try app.client(network: network) { $0.retryDelay = { _ in .seconds(3600) } }
+            let guest = try await client.logInAsGuest()
+            try await client.pin([Record(Post(caption: "Mine"))])
+            network.set(.losingRepliesToWrites)
+            #expect(await failure { try await client.delete(guest) } == .stillQueued)
+            network.set(.online)
+            if isNoticedByARead {
+                #expect(await failure { try await client.find(Query<Post>()) } == .notLoggedIn)
+            } else {
+                #expect(await failure { try await client.waitForPendingWrites() } == .expired)
+            }
+            #expect(try await client.pendingWrites().map(\.failure?.kind) == [.expired])
+            #expect(try await client.count(Query<Post>(), from: .pins()) == 0)
+            try await client.logOut()
+            #expect(try await app.rows("_User").isEmpty)
+        }
+    }
+
+    @Test func aGuestWhoseSessionHasEndedCanStillBeDeleted() async throws {
+        try await TestApp.run { app in
+            let client = try app.client()
+            let guest = try await client.logInAsGuest()
+            try await app.master("DELETE", "/purge/_Session")
+            try await client.delete(guest)
+            #expect(try await app.rows("_User").isEmpty)
         }
     }
 

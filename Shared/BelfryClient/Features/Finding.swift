@@ -39,23 +39,6 @@ extension Belfry {
         throw BelfryError.notFound
     }
 
-    /// Counts the objects that match, whatever the query's limit and skip. Counts are not cached, so the source must
-    /// be the network or the pins.
-    public func count(_ query: Query<some Model>, from source: Source = .network) async throws -> Int {
-        let search = try query.search()
-        let session = try sessions.current()
-        switch source {
-        case .pins(let label, let ignoringACLs):
-            return try await store.read(as: session.owner) {
-                try LocalReader($0, ignoringACLs: ignoringACLs).matches(of: search, label: label).count
-            }
-        case .network:
-            return try await countOnServer(search, as: session)
-        case .cache, .cacheElseNetwork, .networkElseCache:
-            throw BelfryError(.invalidInput, "Counts are not cached. Count from the network or from the pins.")
-        }
-    }
-
     /// Removes the current user's cached results. Pins stay.
     public func clearCache() async throws {
         try await store.write(as: try sessions.current().owner) { try $0.clearCache() }
@@ -125,7 +108,7 @@ extension Belfry {
         }
         guard let key = try await store.read(as: owner, unanswered) else { return }
         let before = sender.failures.current
-        sendNow()
+        guard sender.endBackOff(of: .objects(of: owner)) else { return }
         for _ in 0..<40 where sender.failures.current.last(in: .objects(of: owner), since: before) == nil {
             try await Task.sleep(for: .milliseconds(25))
             if try await store.read(as: owner, unanswered) != key { return }
@@ -167,38 +150,6 @@ extension Belfry {
         }
     }
 
-    /// The server counts the objects without waiting writes, and the device counts the rest.
-    private func countOnServer(_ search: Search, as session: Session?) async throws -> Int {
-        try await awaitUnansweredCreates(in: search.className, of: session.owner)
-        let twins = try await self.twins(in: search.className, as: session)
-        let (constraints, countedHere) = try await store.read(as: session.owner) { tables in
-            let constraints = try tables.resolve(search.constraints)
-            let revision = try tables.revision()
-            let waiting = try tables.objects(of: search.className, writtenSince: revision)
-            let reader = try LocalReader(tables)
-            let taken = try reader.decided(among: waiting, for: search).map(\.ref.id)
-            guard !taken.isEmpty else { return (constraints, 0) }
-            let stillLocal = try twins.filter { try tables.localID(of: $0) == nil }.map(\.id)
-            let others: JSON = [
-                "$and": [constraints, ["objectId": ["$nin": .array((taken + stillLocal).map(JSON.string))]]]
-            ]
-            let matching = try reader.overlay(on: [], of: search, since: revision).map(\.objectId)
-            return (others, Set(matching).intersection(taken).count)
-        }
-        let reply = try await send(["where": constraints, "count": 1, "limit": 0], to: search.className, as: session)
-        guard let count = reply["count"]?.int else { throw Server.malformedReply }
-        return count + countedHere
-    }
-
-    /// Finds the row that the server may have made for a create whose reply has not come.
-    private func twins(in className: String, as session: Session?) async throws -> [ObjectRef] {
-        let creates = try await store.read(as: session.owner) { try $0.unansweredCreates() }
-        guard creates.contains(where: { $0.target.className == className }) else { return [] }
-        let newest = try await send(["order": "-createdAt"], to: className, as: session)["results"]?.array ?? []
-        let reply = try ServerRows(newest, className: className, revision: 0)
-        return try await store.read(as: session.owner) { try $0.twins(in: reply) }
-    }
-
     /// A query goes in a body, since a URL has a limit and ends up in logs.
     func send(_ parameters: JSONObject, to className: String, as session: Session?) async throws -> JSON {
         try await sessions.send(
@@ -208,39 +159,4 @@ extension Belfry {
 
 extension Source {
     fileprivate var isPins: Bool { if case .pins = self { true } else { false } }
-}
-
-extension Tables {
-    /// Takes a reply into the store, and returns the page that the app asked for.
-    fileprivate func show(_ reply: ServerRows, to request: Search, for search: Search, keeping: Belfry.Keeping) throws
-        -> [Snapshot]
-    {
-        let keepsAll = if case .nothing = keeping { false } else { true }
-        let isWhole = request.skip == 0 && reply.ids.count < request.limit
-        if isWhole, reply.ids.isEmpty, let id = request.constraints["objectId"]?["$eq"]?.string, !LocalID.isLocal(id),
-            request.constraints == ["objectId": ["$eq": .string(id)]]
-        {
-            try receiveAbsence(of: ObjectRef(className: search.className, id: id), revision: reply.revision)
-        }
-        let reply = try receive(reply, keepsAll: keepsAll)
-        try receiveMembers(reply, of: request.constraints, isWhole: isWhole)
-        var reader = try LocalReader(self)
-        reader.received = reply.rows
-        let rows = try reader.overlay(on: reply.ids, of: search, since: reply.revision, isFirstPage: request.skip == 0)
-        let page = Array(rows.dropFirst(search.skip - request.skip).prefix(search.limit))
-        let snapshots = try reader.snapshots(of: page, for: search)
-        switch keeping {
-        case .nothing:
-            break
-        case .cache:
-            try cache(reply, for: search, skip: request.skip)
-        case .pins(let label, let replacing):
-            let keys = try page.map { try key(for: ObjectRef(className: search.className, id: $0.objectId)) }
-            let pinAll = { for key in keys { try pin(key: key, label: label) } }
-            try replacing ? replacePins(label: label, pinAll) : pinAll()
-            if replacing { try setListRevision(reply.revision, label: label) }
-            for key in try reply.rows.keys.compactMap({ try object($0)?.key }) { try removeIfUnused(key) }
-        }
-        return snapshots
-    }
 }

@@ -16,13 +16,14 @@ extension Belfry {
 
     /// Makes an account from the record's fields, which must include `username`, and logs in.
     ///
-    /// A guest becomes that user, and keeps the same id, pins and waiting writes.
+    /// A guest becomes that user, and keeps the same id, pins and waiting writes. If the server no longer lets the
+    /// guest in, it throws `notLoggedIn` until the guest has logged out.
     @discardableResult
     public func signUp<Fields: UserModel>(_ user: Record<Fields>, password: String) async throws -> Record<Fields> {
         let draft = try user.draft()
         var body = try await resolved(draft.row == nil ? draft.fields : draft.changes)
         body["password"] = .string(password)
-        guard let guest = try sessions.active(), guest.guestID != nil else {
+        guard let guest = try await sessions.renewedGuest() else {
             return try await startSession(["users"], body: body)
         }
         body["authData"] = ["anonymous": .null]
@@ -59,10 +60,7 @@ extension Belfry {
             try tables.setState("newGuest", to: .string(id))
             return id
         }
-        let guest: Record<Fields> = try await startSession(
-            ["users"], body: ["authData": ["anonymous": ["id": .string(id)]]], guestID: id)
-        try await store.write(notifies: false) { try $0.setState("newGuest", to: .null) }
-        return guest
+        return try await startSession(["users"], body: ["authData": ["anonymous": ["id": .string(id)]]], guestID: id)
     }
 
     /// Lets the current user log in with a provider too; nil takes that away. A guest becomes an ordinary user.
@@ -97,7 +95,7 @@ extension Belfry {
     /// Forgets the session, and ends it on the server if that can be reached.
     ///
     /// The user's cached results are removed. The pins and waiting writes are hidden until the user logs in again.
-    /// A guest cannot, so a guest's waiting writes are sent first, and it throws `stillQueued` if that fails.
+    /// A guest cannot, so a guest's waiting writes are sent first, and it throws `stillQueued` while any is left.
     ///
     /// - Parameter erasingLocalData: Removes the user's pins and queued writes too, whether or not they were sent.
     public func logOut(erasingLocalData: Bool = false) async throws {
@@ -109,20 +107,28 @@ extension Belfry {
         }
         if !erasingLocalData { try await sendWrites(ofGuest: session) }
         try await sessions.set(nil)
+        try await store.write(notifies: false) { try $0.forgetNewGuest() }
         guard let session else { return }
         try await store.write(as: session.userID) { try erasingLocalData ? $0.erase() : $0.clearCache() }
         guard !session.hasEnded else { return }
         _ = try? await server.send(try server.request("POST", ["logout"], body: [:], session: session))
     }
 
-    /// Nobody could send a guest's writes once another session has taken its place.
+    /// Nobody could send or list a guest's writes once another session has taken its place. So it throws while any is
+    /// left, even one that is set aside.
     private func sendWrites(ofGuest session: Session?) async throws {
         guard let session, session.guestID != nil else { return }
+        let keys = try await store.read { try $0.writes(where: "owner = \(session.userID)").map(\.key) }
+        guard !keys.isEmpty else { return }
+        let failure: BelfryError?
         do {
-            try await sendWaitingWrites(of: session.userID)
-        } catch let error as BelfryError where error.kind == .notLoggedIn {
-            // The server no longer lets this guest in, which must not lock the app.
+            _ = try await sessions.renewedGuest()
+            failure = try await send(keys, of: session.userID, outlastsOutages: false)
+        } catch let error as BelfryError where [.unavailable, .notLoggedIn].contains(error.kind) {
+            failure = error
         }
+        guard let failure else { return }
+        throw BelfryError(.stillQueued, "The guest has a write that must be sent or discarded first. \(failure)")
     }
 
     /// The fields with the server's ids, for a request that is not queued and so cannot wait for any.
@@ -147,6 +153,8 @@ extension Belfry {
             let row = body.filter { reply["updatedAt"] == nil && $0.key != "password" }.merging(reply.object ?? [:])
             try await keep(.object(row), of: session, revision: revision)
             try await sessions.set(session)
+            // If this fails, the log-out does it.
+            _ = try? await store.write(notifies: false) { try $0.forgetNewGuest() }
             return session
         }
         sendNow()
@@ -155,7 +163,9 @@ extension Belfry {
         return try await user(of: session)
     }
 
-    private func changeCredentials(_ body: JSONObject, of session: Session, staysGuest: Bool) async throws {
+    private func changeCredentials(_ body: JSONObject, of session: Session, staysGuest: Bool, mayRepeat: Bool = true)
+        async throws
+    {
         do {
             try await sessions.replacingToken {
                 let reply = try await sessions.send("PUT", ["users", session.userID], body: .object(body), as: session)
@@ -167,7 +177,10 @@ extension Belfry {
             }
         } catch let error as BelfryError where error.kind == .notLoggedIn {
             try await sessions.ended(session)
-            throw error
+            // A guest has been logged in again.
+            guard mayRepeat, let renewed = try sessions.active(), renewed.userID == session.userID, renewed != session
+            else { throw error }
+            try await changeCredentials(body, of: renewed, staysGuest: staysGuest, mayRepeat: false)
         }
         sendNow()
     }
@@ -212,6 +225,9 @@ extension Belfry {
 }
 
 extension Tables {
+    /// Removes the id with which `logInAsGuest` has asked for an account, so that the next guest gets another.
+    fileprivate func forgetNewGuest() throws { try database.run("DELETE FROM state WHERE name = 'newGuest'") }
+
     /// Throws if a pointer or a file has only a local id.
     func resolveAll(in fields: JSONObject) throws -> JSONObject {
         let json = try resolve(.object(fields))

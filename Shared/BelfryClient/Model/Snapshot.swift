@@ -47,11 +47,16 @@ struct Draft: Sendable {
 
     /// A screen can outlive a log-out. What it holds must not get into the next user's store.
     func checkReader(is owner: String) throws {
-        guard reader.isEmpty || reader == owner else {
+        guard isVisible(to: owner) else {
             throw BelfryError(
                 .notLoggedIn, "\(ref.className) \(ref.id) was read by a user who has logged out. Fetch it again.")
         }
     }
+
+    /// The records that its pointers carry. A pointer to one that another user has read counts as a bare pointer.
+    func carried(for owner: String) -> [Draft] { attachments.drafts.filter { $0.isVisible(to: owner) } }
+
+    private func isVisible(to owner: String) -> Bool { reader.isEmpty || reader == owner }
 }
 
 /// The records and the new files that a value's pointers and files carry.
@@ -100,6 +105,7 @@ extension ParseObject {
     /// The stored copy's note of the ACL with which the server has shown the row to this user.
     static let servedACLKey = "_servedACL"
     private static let selectedKey = "_selected"
+    private static let createdKey = "_created"
 
     /// Reads the wire form. Credentials are left out, so that they never reach the store.
     init?(wire json: JSON) {
@@ -125,6 +131,12 @@ extension ParseObject {
     var selectedKeys: Set<String>? {
         get { fields[Self.selectedKey]?.array.map { Set($0.compactMap(\.string)) } }
         set { fields[Self.selectedKey] = newValue.map { .array($0.sorted().map(JSON.string)) } }
+    }
+
+    /// The store's revision at which the server answered this device's create; nil if the object was made elsewhere.
+    var createdRevision: Int64? {
+        get { fields[Self.createdKey]?.int.map { Int64($0) } }
+        set { fields[Self.createdKey] = newValue.map { JSON($0) } }
     }
 
     /// The row as a query tests it. A relation is the array of its members, on which constraints act in the same way.

@@ -78,6 +78,13 @@ final class Sessions: Sendable {
     /// The current session, unless it has ended.
     func active() throws -> Session? { try current().flatMap { $0.hasEnded ? nil : $0 } }
 
+    /// The current session if it is a guest's. One that has ended is logged in again, if the server allows that.
+    func renewedGuest() async throws -> Session? {
+        guard let session = try current(), session.guestID != nil else { return nil }
+        if session.hasEnded { try await ended(session) }
+        return try current().flatMap { $0.guestID == nil ? nil : $0 }
+    }
+
     /// - Parameter isReplaced: Nothing happens unless it holds for the current session.
     func save(_ session: Session?, if isReplaced: ((Session?) -> Bool)?) throws {
         try saving.withLock { _ in
@@ -102,8 +109,11 @@ final class Sessions: Sendable {
     }
 
     /// Sends a request that was made with `session`, and notes if that has ended.
+    ///
+    /// - Parameter firstTry: The key of the queued write that the request sends for the first time, if it does.
     func send(
-        _ request: TransportRequest, as session: Session?, progress: @escaping @Sendable (Double) -> Void = { _ in }
+        _ request: TransportRequest, as session: Session?, firstTry: Int64? = nil,
+        progress: @escaping @Sendable (Double) -> Void = { _ in }
     )
         async throws -> JSON
     {
@@ -111,7 +121,7 @@ final class Sessions: Sendable {
         do {
             return try await server.send(request, progress: progress)
         } catch let error as BelfryError where error.kind == .notLoggedIn {
-            if let session { try await ended(session) }
+            if let session { try await ended(session, unapplied: firstTry) }
             guard let renewed = try active(), renewed.userID == session?.userID, renewed != session else {
                 throw error
             }
@@ -126,18 +136,35 @@ final class Sessions: Sendable {
     }
 
     /// Notes that the server has refused the session's token.
-    func ended(_ session: Session) async throws {
+    ///
+    /// - Parameter unapplied: The key of a write that was refused with it, and had no earlier try.
+    func ended(_ session: Session, unapplied: Int64? = nil) async throws {
         guard replacements.current == 0 else { return }
         let task = renewal.withLock { last in
             let task = Task { [last] in
                 _ = await last?.result
-                guard try current() == session else { return }
+                guard try current() == session, try await !endIfDeleted(session, unapplied: unapplied) else { return }
                 try await set(try await successor(of: session)) { $0 == session }
             }
             last = task
             return task
         }
         try await task.value
+    }
+
+    /// Deleting a user ends the session, so the server refuses a repeat of that write. Nothing tells this from a session
+    /// that has ended by itself, and a guest's log-in would make a new account. Returns whether this is such a case.
+    private func endIfDeleted(_ session: Session, unapplied: Int64?) async throws -> Bool {
+        try await store.write(as: session.userID) { [self] tables in
+            let user = ObjectRef(className: User.className, id: session.userID)
+            let tried = try tables.waitingWrites(to: user, where: "kind = 'delete' AND first_try IS NOT NULL")
+            guard let deletion = tried.first, deletion.key != unapplied else { return false }
+            let message = "A try had no answer, and the session has ended since. The user has probably been deleted."
+            try tables.setAside(deletion, because: BelfryError(.expired, message))
+            try tables.erase(except: deletion)
+            try save(Session(userID: session.userID)) { $0 == session }
+            return true
+        }
     }
 
     /// A guest has no password to type, and so is logged in again here. Otherwise its writes would wait for ever.
@@ -149,7 +176,7 @@ final class Sessions: Sendable {
             guard reply["objectId"]?.string == session.userID else { return Session(userID: session.userID) }
             return Session(userID: session.userID, token: reply["sessionToken"]?.string, guestID: guestID)
         } catch let error as BelfryError where error.kind == .refused {
-            // A webhook that is down looks like one that says no. `logInAsGuest` tries again.
+            // A webhook that is down looks like one that says no. `logInAsGuest` and `renewedGuest` try again.
             return Session(userID: session.userID, guestID: guestID)
         }
     }

@@ -43,8 +43,9 @@ struct SavePlanner {
 
     private mutating func collect(_ draft: Draft) throws {
         try tables.storeFiles(draft.attachments.files)
-        for child in draft.attachments.drafts where carried[child.ref.id] == nil { carried[child.ref.id] = child }
-        for child in draft.attachments.drafts { try collect(child) }
+        let children = draft.carried(for: tables.owner)
+        for child in children where carried[child.ref.id] == nil { carried[child.ref.id] = child }
+        for child in children { try collect(child) }
     }
 
     /// - Parameter operations: Those whose results the fields have.

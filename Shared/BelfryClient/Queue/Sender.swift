@@ -7,6 +7,8 @@ final class Sender: Sendable {
     private struct LaneStatus {
         var failuresInARow = 0
         var pausedUntil: ContinuousClock.Instant?
+        /// The end of the part of that pause for which the server has asked.
+        var retryAfter: ContinuousClock.Instant?
         var waitsForDevice = false
     }
 
@@ -41,10 +43,24 @@ final class Sender: Sendable {
 
     private func status(of lane: Lane) -> LaneStatus { statuses.current[lane] ?? LaneStatus() }
 
-    /// Ends the back-off of every lane.
+    /// Ends a lane's pause, unless the server has asked for it. Returns whether the lane may send.
+    func endBackOff(of lane: Lane) -> Bool {
+        let maySend = statuses.withLock { statuses in
+            if let until = statuses[lane]?.retryAfter, until > .now { return false }
+            statuses[lane]?.pausedUntil = nil
+            return true
+        }
+        if maySend { store.changes.notify() }
+        return maySend
+    }
+
+    /// Ends the pause of every lane, even one for which the server has asked.
     func resume() {
         statuses.withLock { statuses in
-            for lane in Lane.allCases { statuses[lane]?.pausedUntil = nil }
+            for lane in Lane.allCases {
+                statuses[lane]?.pausedUntil = nil
+                statuses[lane]?.retryAfter = nil
+            }
         }
         store.changes.notify()
     }
@@ -98,6 +114,7 @@ final class Sender: Sendable {
         let delay = max(server.configuration.retryDelay(status.failuresInARow), .seconds(error.retryAfter ?? 0))
         let until = ContinuousClock.now + delay
         status.pausedUntil = until
+        status.retryAfter = error.retryAfter.map { ContinuousClock.now + .seconds($0) }
         statuses.withLock { $0[lane] = status }
         store.changes.notify()
         return until
@@ -115,7 +132,7 @@ final class Sender: Sendable {
         defer { renewal.cancel() }
         do {
             do {
-                let reply = try await send(write, file: file, as: session)
+                let reply = try await send(write, file: file, isFirstTry: isFirstTry, as: session)
                 try await complete(write, reply: reply)
             } catch let error as BelfryError where error.kind == .refused {
                 try await settle(write, refusedWith: error, as: session)
@@ -161,7 +178,9 @@ final class Sender: Sendable {
         }
     }
 
-    private func send(_ write: QueuedWrite, file: File.Content?, as session: Session?) async throws -> JSON {
+    private func send(_ write: QueuedWrite, file: File.Content?, isFirstTry: Bool, as session: Session?) async throws
+        -> JSON
+    {
         // The installation goes as whoever is logged in, so that a webhook can check its `user`. It has no operator
         // that could count twice under another owner's key.
         let session = write.kind == .installation ? try sessions.active() : session
@@ -181,7 +200,8 @@ final class Sender: Sendable {
         request.headers["X-Parse-Request-Id"] = write.idempotencyKey
         request.body = write.kind == .delete ? nil : file?.data ?? Data(write.body.utf8)
         if let file { request.headers["Content-Type"] = file.type ?? "application/octet-stream" }
-        let reply = try await sessions.send(request, as: session) { [progressHandlers] share in
+        let firstTry = isFirstTry ? write.key : nil
+        let reply = try await sessions.send(request, as: session, firstTry: firstTry) { [progressHandlers] share in
             progressHandlers.current[target.id]?(share)
         }
         let isExpected = route.replyKey.map { reply[$0]?.string != nil } ?? (reply == [:])

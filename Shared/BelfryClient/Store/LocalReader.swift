@@ -20,59 +20,6 @@ struct LocalReader {
         return Self.sorting(query.ordering.keys.last?.isDescending == true ? rows.reversed() : rows, by: query.ordering)
     }
 
-    /// Brings a result of the server's up to date with what this device has written since that revision.
-    ///
-    /// - Parameter isFirstPage: If not, a row that sorts before all of them belongs to an earlier page.
-    func overlay(on ids: [String], of search: Search, since revision: Int64, isFirstPage: Bool = true) throws
-        -> [ParseObject]
-    {
-        let className = search.className
-        var rows = try ids.compactMap { try row(ObjectRef(className: className, id: $0)) }
-        let written = try tables.objects(of: className, writtenSince: revision)
-        // Only the server can evaluate a text search.
-        guard let query = try? parse(search) else { return rows }
-        // Without an order, the server may have given the rows in that of an index.
-        let isSorted =
-            !query.ordering.keys.isEmpty || zip(rows, rows.dropFirst()).allSatisfy { $0.createdAt <= $1.createdAt }
-        guard !written.isEmpty else { return isSorted ? Self.sorting(rows, by: query.ordering) : rows }
-        let filter = try filter(for: query.constraints)
-        let isNegated = ["$nor", "$notInQuery", "$dontSelect", "$ne", "$nin"].contains(where: search.mentions)
-        let listed = Set(ids)
-        let firstValues = isFirstPage ? nil : rows.first.map(query.ordering.sortValues)
-        for stored in written {
-            guard let shown = stored.shown else { continue }
-            let isDecidedHere = Self.knowsEnough(of: shown, for: search, query)
-            let matches = try filter.matches(searchable(shown)) && mayRead(shown, of: className)
-            if listed.contains(stored.ref.id) {
-                // If the server's own copy fails here too, the device lacks something that the query needs.
-                let isTrusted = try stored.base.map { try filter.matches(searchable($0)) } ?? true
-                if !matches,
-                    isTrusted || (isDecidedHere && search.selected.isEmpty && stored.written != StoredObject.waiting)
-                {
-                    rows.removeAll { $0.objectId == shown.objectId }
-                }
-            } else if matches {
-                // With only part of a subquery's rows or a relation's members, a row can wrongly pass their negation.
-                let isFromElsewhere = try !stored.ref.isLocal && tables.localID(of: stored.ref) == nil
-                if !isDecidedHere, isNegated, isFromElsewhere { continue }
-                let values = query.ordering.sortValues(of: shown)
-                if firstValues.map({ query.ordering.sorts(values, before: $0) }) != true { rows.append(shown) }
-            }
-        }
-        return isSorted ? Self.sorting(rows, by: query.ordering) : rows
-    }
-
-    /// Those of the objects for which the device knows better than the server whether they match.
-    func decided(among written: [StoredObject], for search: Search) throws -> [StoredObject] {
-        guard let query = try? parse(search) else { return written.filter { $0.shown == nil || $0.ref.isLocal } }
-        let filter = try filter(for: query.constraints)
-        return try written.filter { stored in
-            guard let shown = stored.shown, let base = stored.base, !stored.ref.isLocal else { return true }
-            return try Self.knowsEnough(of: shown, for: search, query)
-                || filter.matches(searchable(shown)) != filter.matches(searchable(base))
-        }
-    }
-
     /// The object as the device shows it; nil if it is deleted or unknown.
     func row(_ ref: ObjectRef) throws -> ParseObject? {
         guard let stored = try tables.object(ref), !stored.isPlaceholder else { return received[ref] }
@@ -159,14 +106,8 @@ struct LocalReader {
         }
     }
 
-    /// The device has only part of the rows that a subquery searches, and of a relation's members.
-    private static func knowsEnough(of row: ParseObject, for search: Search, _ query: ParseCore.Query) -> Bool {
-        query.constraints.subqueries.isEmpty
-            && !row.fields.contains { $0.value.typeName == "Relation" && search.mentions($0.key) }
-    }
-
     /// As on the server, an object that is deleted leaves every relation.
-    private func searchable(_ row: ParseObject) throws -> ParseObject {
+    func searchable(_ row: ParseObject) throws -> ParseObject {
         var row = row
         row.members = try row.members.mapValues { members in
             .array(try (members.array ?? []).filter { try $0.objectRef.map(tables.hasDeleted) != true })
@@ -174,7 +115,7 @@ struct LocalReader {
         return row.searchable
     }
 
-    private func mayRead(_ row: ParseObject, of className: String) throws -> Bool {
+    func mayRead(_ row: ParseObject, of className: String) throws -> Bool {
         guard let roles, let acl = row.fields["ACL"], received[ObjectRef(className: className, id: row.objectId)] != row
         else { return true }
         var names = roles.held
@@ -188,7 +129,7 @@ struct LocalReader {
 
     /// Like the server, it breaks ties by the time of creation, in the direction of the last sort key. What the server
     /// does not have yet will be the newest there. Rows of the same millisecond stay in the order given.
-    private static func sorting(_ rows: [ParseObject], by ordering: Ordering) -> [ParseObject] {
+    static func sorting(_ rows: [ParseObject], by ordering: Ordering) -> [ParseObject] {
         let isDescending = ordering.keys.last?.isDescending == true
         let ranked = rows.map { row in
             (
@@ -201,27 +142,5 @@ struct LocalReader {
             if ordering.sorts(right.values, before: left.values) { return false }
             return isDescending ? left.age > right.age : left.age < right.age
         }.map(\.row)
-    }
-}
-
-/// The roles that the user was last seen to hold, and those that were held before that.
-struct KnownRoles {
-    let held: [String]
-    let lost: [String]
-}
-
-extension Tables {
-    func knownRoles() throws -> KnownRoles {
-        let stored = try state("roles:" + owner)
-        let held = stored?["held"]?.array?.compactMap(\.string)
-        return KnownRoles(held: held ?? [], lost: stored?["lost"]?.array?.compactMap(\.string) ?? [])
-    }
-
-    func setRoles(_ names: Set<String>) throws {
-        let old = try knownRoles()
-        let lost = Set(old.held + old.lost).subtracting(names)
-        try setState(
-            "roles:" + owner,
-            to: ["held": .array(names.sorted().map(JSON.string)), "lost": .array(lost.sorted().map(JSON.string))])
     }
 }

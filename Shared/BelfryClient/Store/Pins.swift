@@ -20,7 +20,7 @@ extension Tables {
     /// Stores the records that a pinned one carries, where their places are held.
     func keepAttachments(of draft: Draft) throws {
         try storeFiles(draft.attachments.files)
-        for child in draft.attachments.drafts where try object(try resolve(ref: child.ref)) != nil {
+        for child in draft.carried(for: owner) where try object(try resolve(ref: child.ref)) != nil {
             _ = try keep(child, isRoot: false)
             try keepAttachments(of: child)
         }

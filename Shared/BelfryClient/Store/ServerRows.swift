@@ -124,6 +124,7 @@ extension Tables {
                 row.selectedKeys = base.selectedKeys?.union(keys)
             }
             row.members = stored.base?.members ?? [:]
+            row.createdRevision = stored.base?.createdRevision
             if row == stored.base { return }
         }
         try setBase(of: ref, to: row)

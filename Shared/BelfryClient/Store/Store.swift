@@ -136,8 +136,8 @@ struct Tables {
     }
 
     /// Removes all that the store has of the user.
-    func erase() throws {
-        for write in try writes(where: "owner = \(owner)").reversed() { try remove(write) }
+    func erase(except kept: QueuedWrite? = nil) throws {
+        for write in try writes(where: "owner = \(owner)").reversed() where write.key != kept?.key { try remove(write) }
         try database.run("DELETE FROM cached_query WHERE owner = \(owner)")
         try database.run("DELETE FROM object WHERE owner = \(owner)")
         try database.run(

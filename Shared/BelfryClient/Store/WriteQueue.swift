@@ -100,11 +100,12 @@ extension Tables {
         switch write.kind {
         case .create, .update:
             let predicted = try write.applied(to: try tables.object(write.target)?.base, resolving: resolve)
-            let row = predicted.flatMap { Self.merging(reply, into: $0) }?.renamed(to: write.target.id)
+            var row = predicted.flatMap { Self.merging(reply, into: $0) }?.renamed(to: write.target.id)
             // Applying all later writes again after each one would make a long queue take quadratic time.
             let isShown =
                 try row?.fields == predicted?.fields
                 && tables.waitingWrites(to: write.target, limit: 1).first.map { $0.key > write.key } == true
+            if write.kind == .create { row?.createdRevision = try nextRevision() }
             try tables.setBase(of: write.target, to: row, isShown: isShown)
             if write.kind == .create { try rename(write.target, to: reply["objectId"]?.string ?? write.target.id) }
         case .delete:

@@ -37,6 +37,10 @@ final class ClientProcess: Sendable {
         try input.write(contentsOf: try JSONEncoder().encode(command) + Data("\n".utf8))
     }
 
+    func suspend() { process.send(signal: SIGSTOP) }
+
+    func resume() { process.send(signal: SIGCONT) }
+
     func kill() async throws {
         process.send(signal: SIGKILL)
         try #require(try await process.waitForExit() == 128 + SIGKILL, "\(process.errorOutput)")
