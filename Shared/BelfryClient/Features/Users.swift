@@ -226,7 +226,7 @@ extension Belfry {
 
 extension Tables {
     /// Removes the id with which `logInAsGuest` has asked for an account, so that the next guest gets another.
-    fileprivate func forgetNewGuest() throws { try database.run("DELETE FROM state WHERE name = 'newGuest'") }
+    fileprivate func forgetNewGuest() throws { try removeState("newGuest") }
 
     /// Throws if a pointer or a file has only a local id.
     func resolveAll(in fields: JSONObject) throws -> JSONObject {

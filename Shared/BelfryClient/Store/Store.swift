@@ -100,6 +100,8 @@ struct Tables {
         try database.run("INSERT OR REPLACE INTO state VALUES (\(name), \(value.text))")
     }
 
+    func removeState(_ name: String) throws { try database.run("DELETE FROM state WHERE name = \(name)") }
+
     /// A counter of changes. A read notes it before it asks the server, to tell later what has changed meanwhile.
     func revision() throws -> Int64 { Int64(try state("revision")?.int ?? 0) }
 
